@@ -1,0 +1,1 @@
+"""Learners, planners and rules, behind one interface."""

@@ -1,0 +1,1 @@
+"""Agents that train neural networks."""

@@ -1,0 +1,1 @@
+"""Agents that optimise over a model of the home."""

@@ -1,0 +1,1 @@
+"""Plays an agent through episodes and scores it."""

@@ -1,0 +1,30 @@
+"""Types shared by every layer, and the base of everything that YAML can set."""
+
+from typing import Annotated, Any, ClassVar, TypeAlias
+
+from annotated_types import Ge, Gt, Le
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+Positive = Annotated[float, Gt(0)]
+NonNegative = Annotated[float, Ge(0)]
+Share = Annotated[float, Ge(0), Le(1)]
+Efficiency = Annotated[float, Gt(0), Le(1)]
+HourOfDay = Annotated[float, Ge(0), Le(24)]
+Count = Annotated[int, Ge(1)]
+Whole = Annotated[int, Ge(0)]
+
+
+class Settings:
+    """Base of the frozen dataclasses that a config node is checked against.
+
+    Field annotations give the types and ranges. Checks that span fields go in `__post_init__`
+    and raise `SmarthomeError`.
+    """
+
+    __pydantic_config__: ClassVar[Any] = {
+        "extra": "forbid",
+        "allow_inf_nan": False,
+        "coerce_numbers_to_str": True,
+    }

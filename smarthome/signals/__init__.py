@@ -1,0 +1,1 @@
+"""Price, weather, load and solar series: readers and generators."""

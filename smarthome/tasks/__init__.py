@@ -1,0 +1,1 @@
+"""What a command can do. Tasks wire the other layers together."""

@@ -1,0 +1,1 @@
+"""Weight schedules: how much each reward channel matters at each step."""
