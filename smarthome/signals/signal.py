@@ -1,0 +1,175 @@
+"""A series over time, and its means on a simulator's grid of steps."""
+
+import calendar
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, date, timedelta, timezone, tzinfo
+from functools import cached_property
+from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
+import pandas as pd
+
+from smarthome.errors import SmarthomeError, suggest
+from smarthome.schema import Array
+
+# Inside this package, times and lengths of time are whole seconds, counted from 1970.
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+LONGEST_FILLED_GAP_S = HOUR_S
+
+OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
+
+
+def parse_timezone(name: str) -> tzinfo:
+    """The zone for an IANA name (America/Chicago) or a fixed offset (-05:00, UTC+1)."""
+    name = name.strip()
+    if name.upper() in ("UTC", "GMT", "Z"):
+        return UTC
+    if offset := OFFSET.fullmatch(name):
+        sign, hours, minutes = offset.groups("0")
+        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        nearest = suggest(name, sorted(available_timezones())).partition("Choices:")[0]
+        raise SmarthomeError(
+            f"Unknown timezone '{name}'. {nearest}"
+            "Give a name such as America/Chicago, or a fixed offset such as -05:00."
+        ) from None
+
+
+def offset_name(offset_s: float) -> str:
+    """An offset from UTC as `parse_timezone` reads it, such as -05:00."""
+    hours, minutes = divmod(round(abs(offset_s) / 60), 60)
+    return f"{'-' if offset_s < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+def to_seconds(times: pd.DatetimeIndex) -> Array:
+    ticks_per_s = np.timedelta64(1, "s") // np.timedelta64(1, times.unit)
+    return times.asi8 // ticks_per_s
+
+
+def utc_index(seconds: Array) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(seconds * 10**9, dtype="datetime64[ns, UTC]", name="time", copy=False)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Signal:
+    """Values that each hold for an interval. Time that no interval covers is a gap."""
+
+    values: pd.Series  # by interval start in UTC: sorted, unique, no NaN
+    lengths_s: Array  # of each interval
+    name: str  # the file, or what made the series
+    unit: str
+    sha256: str
+    timezone: str | None = None  # only a zone other than UTC that the source itself states
+    typical_year: bool = False
+    synthetic: bool = False
+    notes: Mapping[str, str] = field(default_factory=dict)  # how the source was understood
+
+    @property
+    def start(self) -> pd.Timestamp:
+        return self.values.index[0]
+
+    @property
+    def end(self) -> pd.Timestamp:
+        """When the last interval ends."""
+        return self.values.index[-1] + pd.Timedelta(seconds=int(self.lengths_s[-1]))
+
+    def on_grid(self, start: pd.Timestamp, step_minutes: int, steps: int) -> tuple[Array, Array]:
+        """Time-weighted means of `steps` steps from `start`, and which used a filled gap.
+
+        A gap of up to an hour repeats the value before it, so nothing later leaks into it.
+        A step that touches a longer gap, or time outside the data, is NaN.
+        """
+        step_s = round(step_minutes * 60)
+        grid_s = round(start.timestamp()) + step_s * np.arange(steps + 1)
+        starts_s, ends_s, values = self._intervals_around(grid_s[0], grid_s[-1])
+        if not (steps and len(values)):
+            return np.full(steps, np.nan), np.zeros(steps, dtype=bool)
+        gaps_s = np.append(starts_s[1:] - ends_s[:-1], np.inf)
+
+        # Cut time into pieces that each lie in one step, and in one interval or gap.
+        cuts_s = np.unique(np.concatenate([grid_s, starts_s, ends_s]).clip(grid_s[0], grid_s[-1]))
+        latest = np.searchsorted(starts_s, cuts_s[:-1], side="right") - 1
+        in_gap = cuts_s[:-1] >= ends_s[latest]
+        unknown = (latest < 0) | (in_gap & (gaps_s[latest] > LONGEST_FILLED_GAP_S))
+        shares = np.where(unknown, np.nan, values[latest]) * (np.diff(cuts_s) / step_s)
+
+        first_pieces = np.searchsorted(cuts_s, grid_s[:-1])
+        means = np.add.reduceat(shares, first_pieces)
+        return means, np.logical_or.reduceat(in_gap, first_pieces) & ~np.isnan(means)
+
+    def details(self) -> dict[str, str]:
+        """How the source was understood, item by item."""
+        span = f"{self.start:%Y-%m-%d %H:%M} to {self.end:%Y-%m-%d %H:%M} UTC"
+        return {
+            "source": self.name,
+            "unit": self.unit,
+            "zone": self.timezone or "UTC",
+            **self.notes,
+            "step": self._step_text(),
+            "range": f"a typical year, labelled {span}" if self.typical_year else span,
+            "count": f"{len(self.values):,}",
+            "mean": f"{self.values.mean():.4f} {self.unit}",
+            "extremes": f"{self.values.min():g} to {self.values.max():g} {self.unit}",
+            "gaps": self._gaps_text(),
+        }
+
+    def describe(self) -> str:
+        """The one-line form of `details`."""
+        facts = self.details()
+        column = f", column '{facts['column']}'" if "column" in facts else ""
+        warning = f"; {facts['warning']}" if "warning" in facts else ""
+        return (
+            f"{self.name}{column}: {facts['count']} values in {facts['unit']}, "
+            f"step {facts['step']}, {facts['range']}, zone {facts['zone']}, "
+            f"mean {self.values.mean():.4g} {self.unit}, gaps: {facts['gaps']}{warning}"
+        )
+
+    @cached_property
+    def _starts_s(self) -> Array:
+        return to_seconds(self.values.index)
+
+    def _intervals_around(self, first_s: int, last_s: int) -> tuple[Array, Array, Array]:
+        """Starts, ends and values of the intervals in a span, and of their neighbours."""
+        if self.typical_year:
+            rows, starts_s = self._rows_by_calendar_day(first_s - DAY_S, last_s + DAY_S)
+        else:
+            first, last = np.searchsorted(self._starts_s, [first_s, last_s])
+            rows = np.arange(max(first - 1, 0), min(last + 1, len(self.values)))
+            starts_s = self._starts_s[rows]
+        return starts_s, starts_s + self.lengths_s[rows], self.values.to_numpy()[rows]
+
+    def _rows_by_calendar_day(self, first_s: int, last_s: int) -> tuple[Array, Array]:
+        """The typical year's rows for each day of a span, and their starts moved to that day."""
+        own_start = self.start.tz_convert(parse_timezone(self.timezone or "UTC"))
+        offset_s = round(own_start.utcoffset().total_seconds())
+        days = np.arange((first_s + offset_s) // DAY_S, (last_s + offset_s) // DAY_S + 1)
+        dates = days.astype("datetime64[D]").tolist()
+        own_dates = np.array([_in_year(day, own_start.year) for day in dates], "datetime64[D]")
+        own_days = own_dates.astype(np.int64)
+        bounds = np.searchsorted(self._starts_s + offset_s, np.add.outer(own_days, [0, 1]) * DAY_S)
+        rows = np.concatenate([np.arange(first, last) for first, last in bounds])
+        shifts_s = np.repeat((days - own_days) * DAY_S, bounds[:, 1] - bounds[:, 0])
+        return rows, self._starts_s[rows] + shifts_s
+
+    def _step_text(self) -> str:
+        shortest_s, longest_s = self.lengths_s.min(), self.lengths_s.max()
+        if shortest_s == longest_s:
+            return f"{shortest_s / 60:g} min"
+        return f"{shortest_s / 60:g} to {longest_s / 60:g} min"
+
+    def _gaps_text(self) -> str:
+        gaps_s = np.diff(self._starts_s) - self.lengths_s[:-1]
+        if not gaps_s.any():
+            return "none"
+        count, long = np.count_nonzero(gaps_s), np.count_nonzero(gaps_s > LONGEST_FILLED_GAP_S)
+        return f"{count} ({long} over an hour, the longest {gaps_s.max() / 60:g} min)"
+
+
+def _in_year(day: date, year: int) -> date:
+    """The same calendar day in another year; 28 February stands in for the 29th."""
+    return date(year, day.month, min(day.day, calendar.monthrange(year, day.month)[1]))
