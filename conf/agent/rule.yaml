@@ -1,0 +1,2 @@
+# No smart control: thermostats, and charging at once.
+name: rule

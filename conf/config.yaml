@@ -1,0 +1,39 @@
+defaults:
+  - _self_
+  - task: train
+  - transfer: none
+  - weights: constant
+  - prices: none
+  - weather: constant
+  - agent: madrl
+  # A home comes after the groups whose default it picks.
+  - env: heater_ev
+  - experiment: null
+  # Settings for one pair load by themselves.
+  - optional tuned/agent@agent: ${agent}_${env}
+  - optional tuned/weather@weather: ${weather}_${env}
+  - optional tuned/prices@prices: ${prices}_${env}
+
+seed: 0
+seeds: 1  # trained side by side: seed, seed + 1, ...
+device: cpu
+threads: 1  # results are the same from run to run only for the same number
+plots: true
+
+train:
+  episodes: null  # for each seed; null takes agent.default_episodes
+  first_day: null
+  last_day: null
+  checkpoint_seconds: 20
+  tensorboard: false
+
+eval:
+  episodes: null  # null: one for each held-out day, or about 300 where episodes hold chance
+  seed: 20210
+  first_day: null
+  last_day: null
+  held_out_share: 0.25
+  optimum: true
+  trajectories: 7  # episodes of each seed that are saved step by step
+
+source: null

@@ -1,0 +1,47 @@
+# A heater, a car and an evening contract, for three days (thesis chapter 6).
+defaults:
+  - override /weights@_global_.weights: presence_contract
+
+name: heater_ev
+clock: {step_minutes: 60, episode_hours: 72, start_hour: 0}
+tariff: {billing: flat, penalty_per_kwh: 10}
+appliances:
+  heater:
+    kind: heater
+    max_kw: 5
+    settings: 5
+    heat_loss_kw_per_c: 0.0778
+    time_constant_hours: 25
+    efficiency: 1
+    setpoint_c: 20
+    start_c: [18, 22]
+    penalty: 1
+  ev:
+    kind: ev_charger
+    max_kw: 4
+    settings: 5
+    capacity_kwh: 24
+    start_kwh: 12
+    departure_hour: {mean: 8, deviation: 1, low: 6, high: 11}
+    arrival_hour: {mean: 18, deviation: 1, low: 15, high: 21}
+    arrival_share: {mean: 0.5, deviation: 0.1, low: 0.2, high: 0.8}
+    penalty: 10
+contracts:
+  evening: {start_hour: 17, end_hour: 20, threshold_kwh: 4, penalty: 100}
+observation: thesis
+observations:
+  thesis:
+    - heater.indoor_c
+    - outdoor_c
+    - heater.setpoint_c
+    - ev.present
+    - ev.soc_kwh
+    - contract.active
+    - contract.threshold_kwh
+    - heater.metered_kwh
+    - ev.metered_kwh
+    - contract.total_kwh
+    - contract.end_hour
+    - hour
+    - appliances
+    - price

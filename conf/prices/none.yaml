@@ -1,0 +1,2 @@
+# Energy is counted in kWh; no money is reported.
+name: none

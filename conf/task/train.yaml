@@ -1,0 +1,2 @@
+# Train the agent if it learns, then evaluate it.
+name: train

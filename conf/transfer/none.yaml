@@ -1,0 +1,2 @@
+# Train from scratch.
+name: none

@@ -1,0 +1,2 @@
+# Drawn afresh for each episode.
+name: random

@@ -1,0 +1,79 @@
+"""The one interface of learners, planners and rules."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+from smarthome.homes.appliances.base import Now, State
+from smarthome.homes.home import Home
+from smarthome.homes.observation import Observer
+from smarthome.schema import Array, Count, Settings
+from smarthome.weights.base import Schedule, Situation, Weights
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Problem:
+    """What an agent is built for: a model of the home and of its owner's wishes."""
+
+    home: Home
+    weights: Weights
+    mean_price: float = 1.0  # of the training days
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return self.weights.schedule(self.home, self.mean_price)
+
+    @cached_property
+    def observer(self) -> Observer:
+        return Observer(self.home)
+
+    @property
+    def usual_ranges(self) -> Array:
+        """[features, 2]. The floor keeps prices that average zero from collapsing their range."""
+        return self.observer.usual_ranges(max(abs(self.mean_price), 0.5))
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """All that an agent may know at the start of a step, for a batch of homes."""
+
+    now: Now
+    observation: Array  # [homes, features]
+    legal: Array  # [homes, appliances, most settings]
+    weights: Array  # [homes, channels]
+    situation: Situation
+    states: dict[str, State]
+    metered_kwh: Array  # [appliances, homes], in the contract so far
+    metered_total_kwh: Array
+    peak_kw: Array
+    forecast: Callable[[], dict[str, Array]]  # signals [steps from this one on, homes]
+
+
+class Agent(ABC):
+    """Chooses settings for a batch of homes. Step 0 tells it that a new batch has begun."""
+
+    knows_all_prices: ClassVar[bool] = False  # its forecasts hold the true prices throughout
+    most_homes: int = 2000  # the evaluator splits larger batches
+
+    @abstractmethod
+    def act(self, view: View) -> Array:
+        """[homes, appliances] settings."""
+
+    def statistics(self) -> dict[str, Any]:
+        """What the agent has to report about its decisions so far, for `metrics.json`."""
+        return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentSettings(Settings):
+    """The settings of one `agent=` option. Its module imports no heavy library."""
+
+    def check(self, home: Home) -> None:
+        """Raise `SmarthomeError` if the agent cannot run on this home."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSettings(AgentSettings):
+    default_episodes: Count  # for each seed, when `train.episodes` is not given

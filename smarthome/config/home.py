@@ -1,0 +1,78 @@
+"""The `env` node of a home with settings."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from smarthome.config.nodes import parse, parse_named, plain
+from smarthome.config.registries import APPLIANCES
+from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.appliances.base import Appliance, Passive
+from smarthome.homes.clock import Clock
+from smarthome.homes.contract import Contract
+from smarthome.homes.home import Home
+from smarthome.homes.observation import Observer
+from smarthome.homes.tariff import Tariff
+from smarthome.schema import Settings
+
+EVERY_SENSOR = "full"
+
+
+@dataclass(frozen=True, kw_only=True)
+class HomeNode(Settings):
+    name: str
+    appliances: dict[str, dict[str, Any] | None]  # null leaves an appliance out
+    timezone: str | None = None  # None: the zone that the data states, else UTC
+    clock: Clock = field(default_factory=Clock)
+    tariff: Tariff = field(default_factory=Tariff)
+    contracts: dict[str, Contract | None] = field(default_factory=dict)
+    terminates: bool = False
+    enforcement: Literal["weak", "strong"] = "weak"
+    observation: str = EVERY_SENSOR
+    observations: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    case: str | None = None  # a label: composition has already applied the case
+
+    def __post_init__(self) -> None:
+        if self.observation not in (choices := [EVERY_SENSOR, *self.observations]):
+            raise SmarthomeError(
+                f"observation={self.observation} is not known. {suggest(self.observation, choices)}"
+            )
+
+
+def parse_home(node: object, priced: bool) -> tuple[Home, dict[str, Any]]:
+    """The home, and its node with every default filled in."""
+    env = parse(HomeNode, node, "env")
+    given = {name: entry for name, entry in env.appliances.items() if entry is not None}
+    devices = {
+        name: parse_named(APPLIANCES, entry, f"env.appliances.{name}", tag="kind")
+        for name, entry in given.items()
+    }
+    home = Home(
+        name=env.name,
+        clock=env.clock,
+        appliances={name: d for name, d in devices.items() if isinstance(d, Appliance)},
+        passives={name: d for name, d in devices.items() if isinstance(d, Passive)},
+        contracts={name: contract for name, contract in env.contracts.items() if contract},
+        tariff=env.tariff,
+        priced=priced,
+        terminates=env.terminates,
+        enforcement=env.enforcement,
+        observation=_sensors_present(env),
+    )
+    Observer(home)  # refuses unknown sensors
+    filled = {name: {"kind": given[name]["kind"], **plain(d)} for name, d in devices.items()}
+    left_out = dict.fromkeys(env.appliances)
+    return home, plain(env) | {"appliances": left_out | filled}
+
+
+def _sensors_present(env: HomeNode) -> tuple[str, ...] | None:
+    """The chosen observation, less the sensors of whatever the user has left out."""
+    if env.observation not in env.observations:
+        return None
+    left_out = {name for name, entry in env.appliances.items() if entry is None}
+    no_contracts = bool(env.contracts) and not any(env.contracts.values())
+    return tuple(
+        name
+        for name in env.observations[env.observation]
+        if name.partition(".")[0] not in left_out
+        and not (no_contracts and (name.startswith("contract.") or name.endswith(".metered_kwh")))
+    )

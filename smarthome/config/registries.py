@@ -1,0 +1,137 @@
+"""Name -> (schema, builder) for every kind of option. Nothing is imported until it is used."""
+
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any
+
+from smarthome.errors import SmarthomeError, suggest
+
+PLUGIN_GROUP = "smarthome.plugins"
+
+
+class Registry:
+    """Entries are objects, or "module:name" references relative to `package`."""
+
+    def __init__(self, package: str, entries: dict[str, str | tuple[str, str]]) -> None:
+        self._package = package
+        self._entries: dict[str, tuple[Any, Any]] = {
+            name: (entry, None) if isinstance(entry, str) else entry
+            for name, entry in entries.items()
+        }
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._entries)
+
+    def register(self, name: str, schema: type, builder: Callable[..., Any] | None = None) -> None:
+        """Add an option from outside the package."""
+        self._entries[name] = (schema, builder)
+
+    def schema(self, name: object, key: str) -> Any:
+        """`key` is where the config gave the name, for the error message."""
+        if name not in self.names:
+            for plugin in entry_points(group=PLUGIN_GROUP):
+                plugin.load()  # an installed plugin registers its options as it is imported
+        if name not in self.names:
+            raise SmarthomeError(f"{key}={name} is not known. {suggest(name, self.names)}")
+        return self._resolve(self._entries[str(name)][0])
+
+    def builder(self, name: str) -> Any:
+        return self._resolve(self._entries[name][1])
+
+    def _resolve(self, entry: Any) -> Any:
+        return resolve_name(f"{self._package}.{entry}") if isinstance(entry, str) else entry
+
+
+APPLIANCES = Registry(
+    "smarthome.homes.appliances",
+    {
+        "heater": "heater:Heater",
+        "heat_pump": "heat_pump:HeatPump",
+        "water_heater": "water_heater:WaterHeater",
+        "air_conditioner": "air_conditioner:AirConditioner",
+        "ev_charger": "ev_charger:EvCharger",
+        "battery": "battery:Battery",
+        "interruptible_load": "deferrable:InterruptibleLoad",
+        "uninterruptible_load": "deferrable:UninterruptibleLoad",
+        "fixed_load": "passive:FixedLoad",
+        "solar_panels": "passive:SolarPanels",
+    },
+)
+
+_Q_LEARNER = ("learning.q_settings:QSettings", "learning.q_learner:QLearner")
+
+# A learner's builder is a `Learner` class. Any other is called as builder(settings, problem, seed).
+AGENTS = Registry(
+    "smarthome.agents",
+    {
+        "madrl": _Q_LEARNER,
+        "adaptive_madrl": _Q_LEARNER,
+        "independent_dqn": _Q_LEARNER,
+        "centralized_dqn": _Q_LEARNER,
+        "ppo": ("learning.ppo_settings:PpoSettings", "learning.ppo:PpoLearner"),
+        "mpc": ("planning.settings:MpcSettings", "planning.mpc:Mpc"),
+        "optimal": ("planning.settings:OptimalSettings", "planning.optimal:Optimal"),
+        "convex": ("planning.settings:ConvexSettings", "planning.convex:Convex"),
+        "rule": ("base:AgentSettings", "rule:Rule"),
+        "random": ("base:AgentSettings", "random:Random"),
+    },
+)
+
+WEIGHTS = Registry(
+    "smarthome.weights",
+    {
+        "presence_contract": "presence_contract:PresenceContract",
+        "time_of_use": "time_of_use:TimeOfUse",
+        "schedule": "schedule:ByHour",
+        "constant": "constant:Constant",
+        "random": "random:Random",
+    },
+)
+
+PRICES = Registry(
+    "smarthome.signals",
+    {
+        "none": "undated:NoPrices",
+        "hourly": "undated:HourlyPrices",
+        "synthetic": "sources:SyntheticPrices",
+        "file": "sources:PriceFile",
+        "comed": "sources:ComedPrices",
+    },
+)
+
+WEATHER = Registry(
+    "smarthome.signals",
+    {
+        "constant": "undated:ConstantWeather",
+        "synthetic": "sources:SyntheticWeather",
+        "file": "sources:FileSource",
+    },
+)
+
+TRANSFERS = Registry(
+    "smarthome.config",
+    {
+        "none": "transfer:NoTransfer",
+        "run": "transfer:FromRun",
+        "nearest": "transfer:FromNearest",
+        "planner": "transfer:FromPlanner",
+    },
+)
+
+_TASKS = (
+    *("train", "evaluate", "compare", "report", "check_data", "export"),
+    *("transfer_study", "fleet", "tradeoff", "explain", "fit_weights"),
+)
+_STUDIES = (
+    *("thesis_ch4", "thesis_ch5", "thesis_scaling", "thesis_ch6"),
+    *("nrel_efficacy", "nrel_transfer", "preferences"),
+)
+
+# Each task's module has `Options` and `run(config, folder)`.
+TASKS = Registry(
+    "smarthome.tasks",
+    {name: (f"{name}:Options", f"{name}:run") for name in _TASKS}
+    | {name: (f"studies.{name}:Options", f"studies.{name}:run") for name in _STUDIES},
+)

@@ -1,0 +1,154 @@
+"""The whole config, checked. Nothing here reads data or imports a heavy library."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Gt, Le, Lt
+
+from smarthome.agents.base import AgentSettings, LearnerSettings
+from smarthome.config import registries
+from smarthome.config.home import parse_home
+from smarthome.config.nodes import parse, parse_named, plain
+from smarthome.errors import SmarthomeError
+from smarthome.homes.home import Home
+from smarthome.schema import NonNegative, Settings
+from smarthome.weights.base import Weights
+
+Seed = Annotated[int, Ge(0), Lt(2**32)]
+NAMED_GROUPS = {
+    "prices": registries.PRICES,
+    "weather": registries.WEATHER,
+    "weights": registries.WEIGHTS,
+    "agent": registries.AGENTS,
+    "transfer": registries.TRANSFERS,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Days(Settings):
+    first_day: date | None = None
+    last_day: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.first_day and self.last_day and self.first_day > self.last_day:
+            raise SmarthomeError(f"first_day={self.first_day} is after last_day={self.last_day}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(Days):
+    episodes: Annotated[int, Ge(0), Le(10**8)] | None
+    checkpoint_seconds: NonNegative
+    tensorboard: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Eval(Days):
+    episodes: Annotated[int, Ge(1), Le(100_000)] | None
+    seed: Seed
+    held_out_share: Annotated[float, Gt(0), Lt(1)]
+    optimum: bool
+    trajectories: Annotated[int, Ge(1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Root(Settings):
+    seed: Seed
+    seeds: Annotated[int, Ge(1), Le(4096)]
+    device: Literal["cpu", "cuda"]
+    threads: Annotated[int, Ge(1), Le(256)]
+    plots: bool
+    train: Train
+    eval: Eval
+    source: str | None
+    env: dict[str, Any]
+    agent: dict[str, Any]
+    weights: dict[str, Any]
+    prices: dict[str, Any]
+    weather: dict[str, Any]
+    transfer: dict[str, Any]
+    task: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Config:
+    """`plain` is the same config as complete YAML-ready data, with each group's `name`."""
+
+    plain: dict[str, Any] = field(repr=False)
+    seed: int
+    seeds: int
+    device: str
+    threads: int
+    plots: bool
+    train: Train
+    eval: Eval
+    source: str | None
+    home: Home
+    agent: AgentSettings
+    weights: Weights
+    prices: Any
+    weather: Any
+    transfer: Any
+    task: Any
+
+    def name(self, group: str) -> str:
+        return str(self.plain[group]["name"])
+
+    @property
+    def learns(self) -> bool:
+        return isinstance(self.agent, LearnerSettings)
+
+    @property
+    def seed_list(self) -> list[int]:
+        return list(range(self.seed, self.seed + self.seeds))
+
+    @property
+    def training_episodes(self) -> int:
+        assert isinstance(self.agent, LearnerSettings)
+        return self.agent.default_episodes if self.train.episodes is None else self.train.episodes
+
+
+def validate(node: dict[str, Any]) -> Config:
+    root = parse(Root, node, "")
+    complete = plain(root)
+    groups = {}
+    for group, registry in NAMED_GROUPS.items():
+        groups[group] = parse_named(registry, node[group], group)
+        complete[group] = {"name": node[group]["name"], **plain(groups[group])}
+    home, complete["env"] = parse_home(root.env, priced=root.prices["name"] != "none")
+    groups["weights"].schedule(home, 1.0)  # refuses weights that do not fit the home
+    _check_agent(groups["agent"], root, home)
+    task = parse_named(registries.TASKS, root.task, "task")
+    complete["task"] = {"name": root.task["name"], **plain(task)}
+    scalars = ("seed", "seeds", "device", "threads", "plots", "train", "eval", "source")
+    return Config(
+        plain=complete,
+        home=home,
+        task=task,
+        **groups,
+        **{name: getattr(root, name) for name in scalars},
+    )
+
+
+def _check_agent(agent: AgentSettings, root: Root, home: Home) -> None:
+    pair = f"agent={root.agent['name']} does not fit env={home.name}"
+    try:
+        agent.check(home)
+    except SmarthomeError as error:
+        raise SmarthomeError(f"{pair}: {error}") from None
+    if root.transfer["name"] != "none" and not isinstance(agent, LearnerSettings):
+        raise SmarthomeError(
+            f"transfer={root.transfer['name']} needs a learner such as agent=ppo or agent=madrl, "
+            f"not agent={root.agent['name']}"
+        )
+
+
+def with_absolute_paths(node: Any, key: str = "") -> Any:
+    """So that a saved config finds its files from any working folder."""
+    if isinstance(node, dict):
+        return {name: with_absolute_paths(value, name) for name, value in node.items()}
+    if key in ("path", "library", "source") and isinstance(node, str | int):
+        return os.path.normpath(Path(str(node)).expanduser().absolute())
+    return node

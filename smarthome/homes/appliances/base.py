@@ -1,0 +1,115 @@
+"""What every kind of appliance provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+
+from smarthome.homes.clock import Clock
+from smarthome.schema import Array, Settings
+from smarthome.signals.sources import FileSource
+
+State: TypeAlias = dict[str, Array]
+Chance: TypeAlias = Mapping[str, Array]
+
+# Sums of step energies carry rounding error, which must not decide what is legal.
+TOLERANCE_KWH = 1e-9
+
+
+class Now(NamedTuple):
+    """What can be measured at the start of a step."""
+
+    clock: Clock
+    step: int
+    hour: float
+    signals: Mapping[str, Array]
+    metered: bool = False
+
+    @property
+    def is_last(self) -> bool:
+        return self.step == self.clock.steps - 1
+
+
+class Outcome(NamedTuple):
+    state: State
+    kwh: Array  # drawn in the step; negative when delivered
+    rewards: tuple[Array | float, ...]  # one for each of `Appliance.objectives`
+
+
+class Appliance(Settings, ABC):
+    """A controlled device. Its methods work on arrays with one entry for each home in a batch.
+
+    Setting 0 is idle. Methods return new arrays and never change the ones that they are given.
+    The home adds the `energy` and `contract` objectives to the appliance's own.
+    """
+
+    objectives: ClassVar[tuple[str, ...]] = ("comfort",)
+    needs_weather: ClassVar[bool] = False
+    conditions_rooms: ClassVar[bool] = False  # its comfort matters less in an empty home
+    stores_energy: ClassVar[bool] = False
+    is_random: ClassVar[bool] = False  # two episodes on the same day can differ
+
+    @property
+    @abstractmethod
+    def setting_count(self) -> int: ...
+
+    @abstractmethod
+    def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
+        """The first state, and the draws [steps, homes] that stay hidden from agents."""
+
+    @abstractmethod
+    def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
+        """Apply a legal setting for one step. `chance` holds this step's hidden draws."""
+
+    @abstractmethod
+    def rule(self, state: State, now: Now, net_kw: Array) -> Array:
+        """The setting in a home without smart control, given what the rest of it draws."""
+
+    @abstractmethod
+    def sensors(self) -> dict[str, tuple[float, float]]:
+        """The usual range of each value that `observe` gives. Learners scale inputs by it."""
+
+    def observe(self, state: State, now: Now) -> Mapping[str, Array | float]:
+        return state
+
+    def legal(self, state: State, now: Now) -> Array | None:
+        """Which settings are allowed, as [..., settings]; None when all always are."""
+        return None
+
+    def away(self, state: State) -> Array | None:
+        """Whether the appliance shows that its owner is out; None when it cannot tell."""
+        return None
+
+    def check(self, clock: Clock) -> None:
+        """Raise `SmarthomeError` if the parameters cannot work on this clock."""
+
+    def measures(self, states: State) -> dict[str, Array]:
+        """Figures that a person reads, for each episode, from states [steps + 1, episodes]."""
+        return {}
+
+    def guides(self) -> dict[str, tuple[float, ...]]:
+        """The states worth plotting, each with the levels to mark."""
+        return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Passive(Settings, ABC):
+    """A device that nobody controls. Its power comes from `file` if given, else from a model."""
+
+    file: FileSource | None = None
+
+    needs_sun: ClassVar[bool] = False
+    sign: ClassVar[int] = 1  # -1 for a generator
+
+    @abstractmethod
+    def modelled_kw(self, signals: Mapping[str, Array], clock: Clock, steps: int) -> Array:
+        """Power as [steps, homes] or [steps, 1], positive for loads and generators alike."""
+
+
+def on_off_legal(off: Array | bool, on: Array | bool) -> Array:
+    legal = np.empty((*np.broadcast(off, on).shape, 2), dtype=bool)
+    legal[..., 0] = off
+    legal[..., 1] = on
+    return legal

@@ -1,0 +1,97 @@
+"""A home battery."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from smarthome.errors import SmarthomeError
+from smarthome.homes.appliances.base import TOLERANCE_KWH, Appliance, Chance, Now, Outcome, State
+from smarthome.homes.clock import Clock
+from smarthome.schema import Array, Efficiency, NonNegative, Positive, Share
+
+
+@dataclass(frozen=True, kw_only=True)
+class Battery(Appliance):
+    """Setting 0 is idle, the next `levels` charge and the last `levels` deliver, in even steps.
+
+    Comfort is −penalty for each kWh by which the episode ends below `reserve_share` of its start.
+    """
+
+    charge_kw: Positive
+    discharge_kw: Positive
+    capacity_kwh: Positive
+    start_kwh: NonNegative
+    min_kwh: NonNegative = 0.0
+    charge_efficiency: Efficiency = 0.95
+    discharge_efficiency: Efficiency = 0.9
+    levels: Annotated[int, Ge(1), Le(100)] = 1
+    reserve_share: Share = 0.8
+    penalty: NonNegative = 20.0
+
+    stores_energy: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if not self.min_kwh <= self.start_kwh <= self.capacity_kwh:
+            raise SmarthomeError(
+                f"start_kwh={self.start_kwh:g} lies outside the range from "
+                f"min_kwh={self.min_kwh:g} to capacity_kwh={self.capacity_kwh:g}"
+            )
+
+    @property
+    def setting_count(self) -> int:
+        return 1 + 2 * self.levels
+
+    @cached_property
+    def drawn_kw(self) -> Array:
+        """What each setting takes from the home."""
+        shares = np.arange(1, self.levels + 1) / self.levels
+        return np.concatenate([[0.0], self.charge_kw * shares, -self.discharge_kw * shares])
+
+    @cached_property
+    def stored_kw(self) -> Array:
+        """What each setting adds to the store."""
+        return self.drawn_kw * np.where(
+            self.drawn_kw > 0, self.charge_efficiency, 1 / self.discharge_efficiency
+        )
+
+    def shortfall_kwh(self, stored_kwh: Array) -> Array:
+        return np.maximum(self.reserve_share * self.start_kwh - stored_kwh, 0.0)
+
+    def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
+        return {"stored_kwh": np.full(homes, float(self.start_kwh))}, {}
+
+    def legal(self, state: State, now: Now) -> Array:
+        after_kwh = state["stored_kwh"][..., None] + self.stored_kw * now.clock.step_hours
+        return (after_kwh >= self.min_kwh - TOLERANCE_KWH) & (
+            after_kwh <= self.capacity_kwh + TOLERANCE_KWH
+        )
+
+    def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
+        step_hours = now.clock.step_hours
+        stored_kwh = state["stored_kwh"] + self.stored_kw[setting] * step_hours
+        comfort = -self.penalty * self.shortfall_kwh(stored_kwh) if now.is_last else 0.0
+        return Outcome({"stored_kwh": stored_kwh}, self.drawn_kw[setting] * step_hours, (comfort,))
+
+    def rule(self, state: State, now: Now, net_kw: Array) -> Array:
+        """Store surplus solar and cover the home's load, never trading with the grid."""
+        net_kw = net_kw[:, None]
+        within = (self.drawn_kw * net_kw < 0) & (np.abs(self.drawn_kw) <= np.abs(net_kw))
+        return (np.abs(self.drawn_kw) * (within & self.legal(state, now))).argmax(1)
+
+    def sensors(self) -> dict[str, tuple[float, float]]:
+        return {"stored_share": (0, 1), "shortfall_share": (0, 0.5)}
+
+    def observe(self, state: State, now: Now) -> dict[str, Array | float]:
+        return {
+            "stored_share": state["stored_kwh"] / self.capacity_kwh,
+            "shortfall_share": self.shortfall_kwh(state["stored_kwh"]) / self.capacity_kwh,
+        }
+
+    def measures(self, states: State) -> dict[str, Array]:
+        return {"final_charge_pct": 100 * states["stored_kwh"][-1] / self.capacity_kwh}
+
+    def guides(self) -> dict[str, tuple[float, ...]]:
+        return {"stored_kwh": (self.min_kwh, self.capacity_kwh)}

@@ -1,0 +1,123 @@
+"""The charger of a car that leaves and returns once a day."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from smarthome.errors import SmarthomeError
+from smarthome.homes.appliances.base import Appliance, Chance, Now, Outcome, State
+from smarthome.homes.appliances.heater import SettingCount
+from smarthome.homes.clock import Clock
+from smarthome.schema import Array, NonNegative, Positive, Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class TruncatedNormal(Settings):
+    """Written on `ndtr`, since importing `scipy.stats` takes longer than many runs."""
+
+    mean: float
+    deviation: Positive
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        if not (self.low <= self.mean <= self.high and self.low < self.high):
+            raise SmarthomeError(
+                f"mean={self.mean:g} must lie between low={self.low:g} and a larger "
+                f"high={self.high:g}"
+            )
+
+    def _untruncated_cdf(self, value: Array | float) -> Array:
+        return ndtr((value - self.mean) / self.deviation)
+
+    def cdf(self, value: Array | float) -> Array:
+        low, high = self._untruncated_cdf(self.low), self._untruncated_cdf(self.high)
+        return np.clip((self._untruncated_cdf(value) - low) / (high - low), 0, 1)
+
+    def quantile(self, share: Array | float) -> Array:
+        low, high = self._untruncated_cdf(self.low), self._untruncated_cdf(self.high)
+        return self.mean + self.deviation * ndtri(low + share * (high - low))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvCharger(Appliance):
+    """The car is away at time t when departure ≤ t ≤ arrival, and charges only at home.
+
+    Comfort is −penalty × (missing kWh)² in the step in which the car leaves.
+    """
+
+    max_kw: Positive
+    capacity_kwh: Positive
+    start_kwh: NonNegative
+    departure_hour: TruncatedNormal
+    arrival_hour: TruncatedNormal
+    arrival_share: TruncatedNormal
+    settings: SettingCount = 5
+    penalty: NonNegative = 10.0
+
+    is_random: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.start_kwh > self.capacity_kwh:
+            raise SmarthomeError(
+                f"start_kwh={self.start_kwh:g} is above capacity_kwh={self.capacity_kwh:g}"
+            )
+        leaves, returns = self.departure_hour, self.arrival_hour
+        if not (leaves.low > 0 and leaves.high < returns.low and returns.high < 24):
+            raise SmarthomeError(
+                "departure_hour must end before arrival_hour starts, both between 0 and 24"
+            )
+        if self.arrival_share.low < 0 or self.arrival_share.high > 1:
+            raise SmarthomeError("arrival_share must stay between 0 and 1")
+
+    @property
+    def setting_count(self) -> int:
+        return self.settings
+
+    @property
+    def kw_per_setting(self) -> float:
+        return self.max_kw / (self.settings - 1)
+
+    def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
+        day, hour = np.divmod(clock.hours_since_first_midnight(np.arange(clock.steps + 1)), 24)
+        day, hour = day.astype(int).clip(max=clock.calendar_days - 1), hour[:, None]
+        shares = rng.random((3, clock.calendar_days, homes))
+        departure = self.departure_hour.quantile(shares[0])[day]
+        arrival = self.arrival_hour.quantile(shares[1])[day]
+        arrival_kwh = self.capacity_kwh * self.arrival_share.quantile(shares[2])
+        present = (hour < departure) | (hour > arrival)
+        state = {"present": present[0], "soc_kwh": np.full(homes, float(self.start_kwh))}
+        return state, {"present_next": present[1:], "arrival_kwh": arrival_kwh[day[:-1]]}
+
+    def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
+        present, present_next = state["present"], chance["present_next"]
+        offered_kwh = setting * (self.kw_per_setting * now.clock.step_hours)
+        room_kwh = self.capacity_kwh - state["soc_kwh"]
+        kwh = np.minimum(offered_kwh, room_kwh) * present
+        missing_kwh = room_kwh - kwh
+        comfort = -self.penalty * np.square(missing_kwh) * (present > present_next)
+        soc_kwh = np.where(
+            present < present_next, chance["arrival_kwh"], self.capacity_kwh - missing_kwh
+        )
+        return Outcome({"present": present_next, "soc_kwh": soc_kwh}, kwh, (comfort,))
+
+    def rule(self, state: State, now: Now, net_kw: Array) -> Array:
+        """Full power, except while a contract is metered."""
+        return np.full(net_kw.shape, 0 if now.metered else self.settings - 1)
+
+    def away(self, state: State) -> Array:
+        return np.logical_not(state["present"])
+
+    def sensors(self) -> dict[str, tuple[float, float]]:
+        return {"present": (0, 1), "soc_kwh": (0, self.capacity_kwh)}
+
+    def measures(self, states: State) -> dict[str, Array]:
+        leaves = states["present"][:-1] > states["present"][1:]
+        charge_pct = 100 * states["soc_kwh"][1:] / self.capacity_kwh
+        with np.errstate(invalid="ignore"):  # an episode without a departure has no figure
+            return {"departure_charge_pct": (charge_pct * leaves).sum(0) / leaves.sum(0)}
+
+    def guides(self) -> dict[str, tuple[float, ...]]:
+        return {"soc_kwh": (self.capacity_kwh,)}

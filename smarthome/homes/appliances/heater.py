@@ -1,0 +1,92 @@
+"""An electric heater in a house with one thermal mass."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from smarthome.errors import SmarthomeError
+from smarthome.homes.appliances.base import Appliance, Chance, Now, Outcome, State
+from smarthome.homes.clock import Clock
+from smarthome.schema import Array, NonNegative, Positive
+
+RoomCelsius = Annotated[float, Ge(-30), Le(45)]
+SettingCount = Annotated[int, Ge(2), Le(200)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heater(Appliance):
+    """Settings are evenly spaced from 0 to `max_kw`.
+
+    Comfort is −penalty × (T_in' − T_set)² for each hour.
+    """
+
+    max_kw: Positive
+    heat_loss_kw_per_c: Positive
+    time_constant_hours: Positive
+    settings: SettingCount = 5
+    efficiency: Positive = 1.0
+    setpoint_c: RoomCelsius = 20.0
+    start_c: tuple[RoomCelsius, RoomCelsius] = (18.0, 22.0)
+    penalty: NonNegative = 1.0
+
+    needs_weather: ClassVar[bool] = True
+    conditions_rooms: ClassVar[bool] = True
+    is_random: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.start_c[0] > self.start_c[1]:
+            raise SmarthomeError(f"start_c={list(self.start_c)} is upside down: give [low, high]")
+
+    @property
+    def setting_count(self) -> int:
+        return self.settings
+
+    @property
+    def kw_per_setting(self) -> float:
+        return self.max_kw / (self.settings - 1)
+
+    def inertia(self, clock: Clock) -> float:
+        return math.exp(-clock.step_hours / self.time_constant_hours)
+
+    def heat_per_kw(self, outdoor_c: Array) -> Array | float:
+        """Heat delivered for each unit of electricity."""
+        return self.efficiency
+
+    def next_indoor_c(self, indoor_c: Array, power_kw: Array | float, now: Now) -> Array:
+        """Relax towards the temperature that this power would hold for ever."""
+        outdoor_c = now.signals["outdoor_c"]
+        steady_c = outdoor_c + self.heat_per_kw(outdoor_c) / self.heat_loss_kw_per_c * power_kw
+        inertia = self.inertia(now.clock)
+        return inertia * indoor_c + (1 - inertia) * steady_c
+
+    def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
+        return {"indoor_c": rng.uniform(*self.start_c, homes)}, {}
+
+    def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
+        step_hours = now.clock.step_hours
+        power_kw = setting * self.kw_per_setting
+        indoor_c = self.next_indoor_c(state["indoor_c"], power_kw, now)
+        comfort = -self.penalty * step_hours * np.square(indoor_c - self.setpoint_c)
+        return Outcome({"indoor_c": indoor_c}, power_kw * step_hours, (comfort,))
+
+    def rule(self, state: State, now: Now, net_kw: Array) -> Array:
+        """The setting that lands nearest the set-point."""
+        idle_c = self.next_indoor_c(state["indoor_c"], 0.0, now)
+        rise_c = self.next_indoor_c(state["indoor_c"], self.kw_per_setting, now) - idle_c
+        return np.rint((self.setpoint_c - idle_c) / rise_c).clip(0, self.settings - 1).astype(int)
+
+    def sensors(self) -> dict[str, tuple[float, float]]:
+        around_c = (self.setpoint_c - 3, self.setpoint_c + 3)
+        return {"indoor_c": around_c, "setpoint_c": around_c}
+
+    def observe(self, state: State, now: Now) -> dict[str, Array | float]:
+        return {"indoor_c": state["indoor_c"], "setpoint_c": self.setpoint_c}
+
+    def measures(self, states: State) -> dict[str, Array]:
+        return {"temperature_error_c": np.abs(states["indoor_c"][1:] - self.setpoint_c).mean(0)}
+
+    def guides(self) -> dict[str, tuple[float, ...]]:
+        return {"indoor_c": (self.setpoint_c,)}

@@ -1,0 +1,179 @@
+"""Turns the simulator's state into the vector that learners see, in physical units."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.home import Home
+from smarthome.homes.simulator import Simulator
+from smarthome.schema import Array
+
+OTHER_APPLIANCE_SENSORS = "appliances"
+MOST_JOINT_ACTIONS = 4096
+
+
+class Sensor(NamedTuple):
+    """One value, or several rows of them when it has `parts`."""
+
+    usual_range: tuple[float, float]
+    read: Callable[[Simulator, dict[str, Any]], Array | float]
+    parts: tuple[str, ...] = ()
+    in_mean_prices: bool = False  # the range is in multiples of the mean price
+    by_default: bool = True
+
+
+class Observer:
+    """Reads the sensors that `home.observation` names, in that order."""
+
+    def __init__(self, home: Home) -> None:
+        available = dict(_sensors(home))
+        self.sensors = {name: available[name] for name in _chosen(home, available)}
+        self.names: list[str] = []
+        self._rows: list[tuple[int | slice, Callable[..., Array | float]]] = []
+        for name, sensor in self.sensors.items():
+            first = len(self.names)
+            self.names += [f"{name}.{part}" for part in sensor.parts] or [name]
+            self._rows.append(
+                (slice(first, len(self.names)) if sensor.parts else first, sensor.read)
+            )
+
+    def observe(self, simulator: Simulator) -> Array:
+        """[homes, features]."""
+        readings = {
+            name: appliance.observe(simulator.states[name], simulator.now)
+            for name, appliance in simulator.home.appliances.items()
+        }
+        observation = np.empty((len(self.names), simulator.homes), dtype=np.float32)
+        for rows, read in self._rows:
+            observation[rows] = read(simulator, readings)
+        return observation.T
+
+    def usual_ranges(self, mean_price: float) -> Array:
+        """[features, 2]: the low and the high end."""
+        return np.array(
+            [
+                np.multiply(sensor.usual_range, mean_price if sensor.in_mean_prices else 1)
+                for sensor in self.sensors.values()
+                for _ in sensor.parts or [None]
+            ]
+        )
+
+
+def _chosen(home: Home, available: dict[str, Sensor]) -> list[str]:
+    defaults = [name for name, sensor in available.items() if sensor.by_default]
+    if home.observation is None:
+        return defaults
+    chosen = []
+    for name in home.observation:
+        if name == OTHER_APPLIANCE_SENSORS:
+            owners = (*home.appliances, *home.passives)
+            chosen += [
+                other
+                for other in defaults
+                if other.partition(".")[0] in owners and other not in home.observation
+            ]
+        elif name in available:
+            chosen.append(name)
+        elif name != "price":  # a home may list prices and run without them
+            raise SmarthomeError(
+                f"env.observations names '{name}', which this home cannot measure. "
+                + suggest(name, available)
+            )
+    return chosen
+
+
+def _sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
+    for index, name in enumerate(home.appliances):
+        yield from _appliance_sensors(home, index, name)
+    for name in home.passives:
+        yield f"{name}.kw", Sensor((-3, 3), _signal(name))
+    if home.needs_weather:
+        yield "outdoor_c", Sensor((-10, 30), _signal("outdoor_c"))
+    if home.contracts:
+        yield from _contract_sensors(home)
+    if home.tariff.peak_cents_per_kw:
+        yield "grid.peak_kw", Sensor((0, 10), lambda simulator, _: simulator.peak_kw)
+    yield "hour", Sensor((0, 24), lambda simulator, _: simulator.now.hour)
+    yield (
+        "hours_left",
+        Sensor(
+            (0, home.clock.episode_hours),
+            lambda simulator, _: (home.clock.steps - simulator.now.step) * home.clock.step_hours,
+        ),
+    )
+    if home.priced:
+        yield from _price_sensors(home)
+    if math.prod(home.setting_counts) <= MOST_JOINT_ACTIONS:
+        yield "legal", _joint_mask(home)
+
+
+def _signal(name: str) -> Callable[..., Array]:
+    return lambda simulator, _: simulator.now.signals[name]
+
+
+def _appliance_sensors(home: Home, index: int, name: str) -> Iterator[tuple[str, Sensor]]:
+    def reading(key: str) -> Callable[..., Array]:
+        return lambda _, readings: readings[name][key]
+
+    for key, usual_range in home.appliances[name].sensors().items():
+        yield f"{name}.{key}", Sensor(usual_range, reading(key))
+    if home.contracts:
+        most_kwh = max(contract.threshold_kwh for contract in home.contracts.values())
+        yield (
+            f"{name}.metered_kwh",
+            Sensor((0, most_kwh), lambda simulator, _: simulator.metered_kwh[index]),
+        )
+
+
+def _contract_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
+    def term(key: str) -> Callable[..., float]:
+        by_step = [getattr(contract, key, 0.0) for contract in home.contract_at]
+        return lambda simulator, _: by_step[simulator.now.step]
+
+    kwh_range = (0.0, max(contract.threshold_kwh for contract in home.contracts.values()))
+    yield "contract.active", Sensor((0, 1), lambda simulator, _: simulator.now.metered)
+    yield "contract.threshold_kwh", Sensor(kwh_range, term("threshold_kwh"))
+    yield "contract.total_kwh", Sensor(kwh_range, lambda simulator, _: simulator.metered_total_kwh)
+    yield "contract.end_hour", Sensor((0, 24), term("end_hour"))
+
+
+def _price_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
+    known = home.known_price_steps
+
+    def true_prices(simulator: Simulator, _: object) -> Array:
+        return simulator.episodes.signals["price"][simulator.now.step :][:known]
+
+    # One day-ahead price for each of the 8 hours after the true prices end.
+    offsets = known + home.clock.steps_in(1) * np.arange(8)
+
+    def day_ahead_prices(simulator: Simulator, _: object) -> Array:
+        return simulator.episodes.signals["day_ahead"].take(
+            simulator.now.step + offsets, axis=0, mode="clip"
+        )
+
+    for name, read, steps in [
+        ("price", true_prices, range(known)),
+        ("day_ahead", day_ahead_prices, offsets),
+    ]:
+        parts = tuple(f"in_{step * home.clock.step_minutes}_min" for step in steps)
+        yield name, Sensor((0, 2), read, parts, in_mean_prices=True)
+
+
+def joint_settings(setting_counts: tuple[int, ...]) -> Array:
+    """[joint actions, appliances]: every combination, the last appliance changing fastest."""
+    return np.array(list(product(*map(range, setting_counts))))
+
+
+def _joint_mask(home: Home) -> Sensor:
+    combinations = joint_settings(home.setting_counts)
+    appliances = np.arange(len(home.appliances))
+
+    def read(simulator: Simulator, _: object) -> Array:
+        return simulator.legal()[:, appliances, combinations].all(-1).T
+
+    parts = tuple("_".join(map(str, settings)) for settings in combinations)
+    return Sensor((0, 1), read, parts, by_default=False)
