@@ -8,11 +8,22 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Appliance, Chance, Now, Outcome, State, on_off_legal
+from smarthome.homes.appliances.base import (
+    Appliance,
+    Chance,
+    Grid,
+    Now,
+    Outcome,
+    State,
+    graded_levels,
+    on_off_legal,
+)
 from smarthome.homes.clock import Clock
 from smarthome.schema import Array, NonNegative, Positive
 
 RoomFahrenheit = Annotated[float, Ge(45), Le(115)]
+
+GRID_REACH_F = 100.0  # nothing heats the house on a winter's day
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,3 +103,11 @@ class AirConditioner(Appliance):
 
     def guides(self) -> dict[str, tuple[float, ...]]:
         return {"indoor_f": self.band_f}
+
+    def grid(self, clock: Clock, points: int) -> Grid:
+        low_f, high_f = self.band_f
+        levels_f = graded_levels(low_f - 0.5, high_f + 1, GRID_REACH_F, points)
+        return Grid("indoor_f", levels_f, "off_steps", np.arange(self.min_off_steps + 1))
+
+    def turning_steps(self, clock: Clock) -> tuple[int, ...]:
+        return ()

@@ -1,7 +1,7 @@
 """What every kind of appliance provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeAlias
 
@@ -36,6 +36,23 @@ class Outcome(NamedTuple):
     state: State
     kwh: Array  # drawn in the step; negative when delivered
     rewards: tuple[Array | float, ...]  # one for each of `Appliance.objectives`
+
+
+class Grid(NamedTuple):
+    """The states on which dynamic programming works: every level in every mode."""
+
+    level: str  # the key of the state that is interpolated
+    levels: Array  # ascending
+    mode: str | None = None  # the key of a state that counts 0, 1, ...
+    modes: Array = np.zeros(1, dtype=int)
+    dormant_mode: int | None = None  # in it, neither the level nor the setting matters
+
+
+class Lottery(NamedTuple):
+    """What a step's hidden draws can be."""
+
+    draws: Chance  # [outcomes]
+    odds: Array  # [steps, modes, outcomes]
 
 
 class Appliance(Settings, ABC):
@@ -93,6 +110,18 @@ class Appliance(Settings, ABC):
         """The states worth plotting, each with the levels to mark."""
         return {}
 
+    def grid(self, clock: Clock, points: int) -> Grid | None:
+        """About `points` levels, fewer where they are exact; None rules out dynamic programming."""
+        return None
+
+    def lottery(self, clock: Clock) -> Lottery | None:
+        """None when `step` has no hidden draws."""
+        return None
+
+    def turning_steps(self, clock: Clock) -> Iterable[int]:
+        """The steps in which `step` or `legal` may differ from the step before, weather apart."""
+        return range(clock.steps)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Passive(Settings, ABC):
@@ -106,6 +135,21 @@ class Passive(Settings, ABC):
     @abstractmethod
     def modelled_kw(self, signals: Mapping[str, Array], clock: Clock, steps: int) -> Array:
         """Power as [steps, homes] or [steps, 1], positive for loads and generators alike."""
+
+
+def graded_levels(low: float, high: float, reach: float, points: int) -> Array:
+    """Half the points lie evenly from `low` to `high`; the rest thin out over `reach` each side."""
+    core, spacing = np.linspace(low, high, points // 2 + 1, retstep=True)
+    # With this scale a tail's first gap is about the core's.
+    scale = spacing * points / 16
+    tail = np.geomspace(scale, scale + reach, points // 4 + 1)[1:] - scale
+    return np.concatenate([low - tail[::-1], core, high + tail])
+
+
+def distinct_kwh(kwh: Array) -> Array:
+    """Ascending, without the repeats that differ only by rounding error."""
+    ordered = np.sort(kwh, axis=None)
+    return ordered[np.append(True, ordered[1:] - ordered[:-1] > TOLERANCE_KWH)]
 
 
 def on_off_legal(off: Array | bool, on: Array | bool) -> Array:

@@ -8,7 +8,16 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import TOLERANCE_KWH, Appliance, Chance, Now, Outcome, State
+from smarthome.homes.appliances.base import (
+    TOLERANCE_KWH,
+    Appliance,
+    Chance,
+    Grid,
+    Now,
+    Outcome,
+    State,
+    distinct_kwh,
+)
 from smarthome.homes.clock import Clock
 from smarthome.schema import Array, Efficiency, NonNegative, Positive, Share
 
@@ -95,3 +104,29 @@ class Battery(Appliance):
 
     def guides(self) -> dict[str, tuple[float, ...]]:
         return {"stored_kwh": (self.min_kwh, self.capacity_kwh)}
+
+    def grid(self, clock: Clock, points: int) -> Grid:
+        """Every charge that it can reach if those are few, else even levels."""
+        moves_kwh = self.stored_kw * clock.step_hours
+        ends_kwh = np.array([self.min_kwh, self.capacity_kwh])
+        levels_kwh = self._reachable_kwh(moves_kwh, clock.steps, points)
+        if levels_kwh is None:
+            # Settings turn illegal one move from either end.
+            edges_kwh = (ends_kwh[:, None] - moves_kwh).ravel()
+            levels_kwh = np.append(np.linspace(*ends_kwh, points), edges_kwh)
+        return Grid("stored_kwh", self._in_range(np.append(levels_kwh, ends_kwh)))
+
+    def _reachable_kwh(self, moves_kwh: Array, steps: int, most: int) -> Array | None:
+        levels_kwh = np.array([self.start_kwh])
+        for _ in range(steps):
+            levels_kwh = self._in_range(levels_kwh[:, None] + moves_kwh)
+            if len(levels_kwh) > most:
+                return None
+        return levels_kwh
+
+    def _in_range(self, levels_kwh: Array) -> Array:
+        low_kwh, high_kwh = self.min_kwh - TOLERANCE_KWH, self.capacity_kwh + TOLERANCE_KWH
+        return distinct_kwh(levels_kwh[(levels_kwh >= low_kwh) & (levels_kwh <= high_kwh)])
+
+    def turning_steps(self, clock: Clock) -> tuple[int, ...]:
+        return (clock.steps - 1,)

@@ -9,7 +9,15 @@ import numpy as np
 from annotated_types import Len
 
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Appliance, Chance, Now, Outcome, State, on_off_legal
+from smarthome.homes.appliances.base import (
+    Appliance,
+    Chance,
+    Grid,
+    Now,
+    Outcome,
+    State,
+    on_off_legal,
+)
 from smarthome.homes.clock import Clock, Window, steps_left
 from smarthome.schema import Array, Count, NonNegative, Positive
 
@@ -90,6 +98,13 @@ class DeferrableLoad(Appliance):
 
     def measures(self, states: State) -> dict[str, Array]:
         return {"missed_steps": states["missed_steps"].sum(0)}
+
+    def grid(self, clock: Clock, points: int) -> Grid:
+        return Grid("done_steps", np.arange(self.job_steps(clock) + 1))
+
+    def turning_steps(self, clock: Clock) -> Array:
+        closed_last_or_open = np.minimum(steps_left(self.window, clock)[:-1], 2)
+        return np.flatnonzero(np.diff(closed_last_or_open)) + 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,10 +7,21 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Appliance, Chance, Now, Outcome, State
+from smarthome.homes.appliances.base import (
+    Appliance,
+    Chance,
+    Grid,
+    Lottery,
+    Now,
+    Outcome,
+    State,
+    distinct_kwh,
+)
 from smarthome.homes.appliances.heater import SettingCount
 from smarthome.homes.clock import Clock
 from smarthome.schema import Array, NonNegative, Positive, Settings
+
+ARRIVAL_QUANTILES = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,3 +132,44 @@ class EvCharger(Appliance):
 
     def guides(self) -> dict[str, tuple[float, ...]]:
         return {"soc_kwh": (self.capacity_kwh,)}
+
+    def grid(self, clock: Clock, points: int) -> Grid:
+        """Counted down from full in parts of a setting, so that charging lands on a level.
+
+        Its value is nearly linear in the charge, so a quarter of the points is enough.
+        """
+        setting_kwh = self.kw_per_setting * clock.step_hours
+        spacing_kwh = setting_kwh / max(1, round(points / 4 * setting_kwh / self.capacity_kwh))
+        levels_kwh = distinct_kwh(np.append(np.arange(self.capacity_kwh, 0, -spacing_kwh), 0))
+        return Grid("soc_kwh", levels_kwh, "present", np.array([False, True]), dormant_mode=0)
+
+    def lottery(self, clock: Clock) -> Lottery:
+        """The car is away next; or stays at home; or arrives, with one of several charges."""
+        hour = clock.hours_since_first_midnight(np.arange(clock.steps)) % 24
+        both_hours = np.array([hour, hour + clock.step_hours])
+        left, left_next = self.departure_hour.cdf(both_hours)
+        out, out_next = 1 - self.arrival_hour.cdf(both_hours)
+        tiny = np.finfo(float).tiny
+        leaves = np.minimum((left_next - left) * out_next / np.maximum(1 - left * out, tiny), 1)
+        stays_away = out_next / np.maximum(out, tiny)
+
+        odds = np.zeros((clock.steps, 2, 2 + ARRIVAL_QUANTILES))
+        odds[:, 0, 0] = stays_away
+        odds[:, 0, 2:] = (1 - stays_away[:, None]) / ARRIVAL_QUANTILES
+        odds[:, 1, 0], odds[:, 1, 1] = leaves, 1 - leaves
+        return Lottery(
+            {
+                "present_next": np.arange(2 + ARRIVAL_QUANTILES) > 0,
+                "arrival_kwh": np.append([0, 0], self._arrival_levels_kwh()),
+            },
+            odds,
+        )
+
+    def _arrival_levels_kwh(self) -> Array:
+        """The mean charge in each of several equally likely ranges."""
+        shares = (np.arange(ARRIVAL_QUANTILES * 100) + 0.5) / (ARRIVAL_QUANTILES * 100)
+        by_range = self.arrival_share.quantile(shares).reshape(ARRIVAL_QUANTILES, -1)
+        return self.capacity_kwh * by_range.mean(1)
+
+    def turning_steps(self, clock: Clock) -> tuple[int, ...]:
+        return ()

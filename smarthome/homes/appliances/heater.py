@@ -8,12 +8,22 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Appliance, Chance, Now, Outcome, State
+from smarthome.homes.appliances.base import (
+    Appliance,
+    Chance,
+    Grid,
+    Now,
+    Outcome,
+    State,
+    graded_levels,
+)
 from smarthome.homes.clock import Clock
 from smarthome.schema import Array, NonNegative, Positive
 
 RoomCelsius = Annotated[float, Ge(-30), Le(45)]
 SettingCount = Annotated[int, Ge(2), Le(200)]
+
+GRID_REACH_C = 90.0  # an unheated house ends up as cold as the outdoors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,3 +100,10 @@ class Heater(Appliance):
 
     def guides(self) -> dict[str, tuple[float, ...]]:
         return {"indoor_c": (self.setpoint_c,)}
+
+    def grid(self, clock: Clock, points: int) -> Grid:
+        levels_c = graded_levels(self.setpoint_c - 2, self.setpoint_c + 1, GRID_REACH_C, points)
+        return Grid("indoor_c", levels_c)
+
+    def turning_steps(self, clock: Clock) -> tuple[int, ...]:
+        return ()

@@ -1,0 +1,142 @@
+"""The best return on a run's own episodes, against which regret is measured."""
+
+import contextlib
+import hashlib
+import inspect
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from smarthome.agents.base import Problem
+from smarthome.agents.planning.outlook import outlook_from
+from smarthome.agents.planning.settings import OptimalSettings
+from smarthome.errors import SmarthomeError
+from smarthome.evaluation.play import play
+from smarthome.homes.episodes import Episodes
+from smarthome.schema import Array
+
+MOST_WITH_OWN_WEIGHTS = 100
+MOST_BOUNDED = 10
+PACKAGE = Path(__file__).parents[1]
+SOURCES = (
+    *("homes/**/*.py", "weights/*.py", "agents/base.py", "agents/planning/*.py"),
+    *("evaluation/play.py", "evaluation/optimum.py"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimum:
+    returns: Array  # [episodes]; NaN outside a subsample
+    kind: str  # "optimal" or "perfect_foresight_bound"
+    note: str
+
+
+def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
+    """What `agent=optimal` earns where it applies, else a bound; None if there is neither."""
+    count = len(episodes)
+    if reason := OptimalSettings().obstacle(problem.home):
+        kind, compute = "perfect_foresight_bound", _bound_returns
+        note = f"a bound that knows every draw; no optimum, since {reason}"
+        chosen = np.arange(min(count, MOST_BOUNDED)) * count // min(count, MOST_BOUNDED)
+        subsample = f"on {len(chosen)} of {count} episodes, evenly spread"
+    else:
+        kind, compute, note = "optimal", _optimal_returns, "dynamic programming"
+        own_weights = _has_own_weights(problem, episodes)
+        chosen = np.arange(min(count, MOST_WITH_OWN_WEIGHTS) if own_weights else count)
+        subsample = f"on the first {len(chosen)} of {count} episodes, as each has its own weights"
+    returns = np.full(count, np.nan)
+    returns[chosen] = _cached(compute, problem, episodes.take(chosen))
+    if np.isnan(returns).all():
+        return None
+    note = f"{note}; {subsample}" if len(chosen) < count else note
+    return Optimum(returns=returns, kind=kind, note=note)
+
+
+def _has_own_weights(problem: Problem, episodes: Episodes) -> bool:
+    first = episodes.take(slice(1))
+    one, other = (
+        outlook_from(problem, 0, first.signals, tastes[None])
+        for tastes in episodes.tastes.T[[0, -1]]
+    )
+    return not np.array_equal(one, other)
+
+
+def _optimal_returns(problem: Problem, episodes: Episodes) -> Array:
+    from smarthome.agents.planning.optimal import Optimal  # numba, which a cache hit does without
+
+    agent, returns = Optimal(OptimalSettings(), problem), np.empty(len(episodes))
+    # Episodes on the same day share a plan if they are in the same batch.
+    by_day = np.argsort(episodes.start_time, kind="stable")
+    for batch in np.split(by_day, range(agent.most_homes, len(by_day), agent.most_homes)):
+        returns[batch] = play(agent, problem, episodes.take(batch)).returns
+    return returns
+
+
+def _bound_returns(problem: Problem, episodes: Episodes) -> Array:
+    from smarthome.agents.planning.bound import perfect_foresight_returns
+
+    try:
+        return perfect_foresight_returns(problem, episodes)
+    except SmarthomeError:  # a home that no program states still gets its evaluation
+        return np.full(len(episodes), np.nan)
+
+
+def _cached(
+    compute: Callable[[Problem, Episodes], Array], problem: Problem, episodes: Episodes
+) -> Array:
+    folder = Path(os.environ.get("SMARTHOME_CACHE") or user_cache_path("smarthome"))
+    path = folder / "optimum" / f"{_fingerprint(problem, episodes)}.npy"
+    with contextlib.suppress(Exception), path.open("rb") as file:  # damage can raise anything
+        stored = np.lib.format.read_array(file, allow_pickle=False)
+        if stored.shape == (len(episodes) + 1,) and stored[-1] == _checksum(stored[:-1]):
+            return stored[:-1]
+    returns = np.asarray(compute(problem, episodes), dtype=float)
+    with contextlib.suppress(OSError):
+        _save_atomically(path, np.append(returns, _checksum(returns)))
+    return returns
+
+
+def _checksum(returns: Array) -> int:
+    """Few enough bits for a float to hold exactly."""
+    return int.from_bytes(hashlib.sha256(returns.tobytes()).digest()[:6])
+
+
+def _save_atomically(path: Path, array: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        np.save(draft := Path(folder, path.name), array, allow_pickle=False)
+        draft.replace(path)
+
+
+def _fingerprint(problem: Problem, episodes: Episodes) -> str:
+    digest = hashlib.sha256(repr((problem.home, problem.weights, problem.mean_price)).encode())
+    for name, array in _arrays(vars(episodes)):
+        digest.update(repr((name, array.dtype, array.shape)).encode())
+        digest.update(array.tobytes())
+    for source in _sources(problem):
+        with contextlib.suppress(OSError):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def _arrays(tree: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, Array]]:
+    for name, branch in tree.items():
+        if isinstance(branch, Mapping):
+            yield from _arrays(branch, f"{prefix}{name}.")
+        else:
+            yield prefix + name, np.asarray(branch)
+
+
+def _sources(problem: Problem) -> list[Path]:
+    """This package's files that decide the result, and those of any plugin in the problem."""
+    paths = {path for pattern in SOURCES for path in PACKAGE.glob(pattern)}
+    for part in (problem.weights, *problem.home.appliances.values()):
+        for kind in type(part).__mro__:
+            with contextlib.suppress(TypeError, OSError):  # a class without a file
+                paths.add(Path(inspect.getfile(kind)))
+    return sorted(paths)
