@@ -92,7 +92,7 @@ def parse_clocks(cells: pd.Series) -> Stamps:
 
 def from_epoch(numbers: Array) -> Stamps | None:
     """Seconds (or thousandths of them, and so on) since 1970, or a spreadsheet's day numbers."""
-    known = numbers[~np.isnan(numbers)][:1000]
+    known = numbers[:1000][~np.isnan(numbers[:1000])]
     if not len(known) or all(DAY.match(f"{number:.0f}") for number in known[:50]):
         return None  # 2024013100 is a date with its hour
     typical = np.median(known)
@@ -101,7 +101,9 @@ def from_epoch(numbers: Array) -> Stamps | None:
         return Stamps((days * DAY_S / 60).round() * 60)  # few decimals may have been saved
     for ticks_per_s in (1, 1e3, 1e6, 1e9):
         if EPOCH_S[0] < typical / ticks_per_s < EPOCH_S[1]:
-            return Stamps(_within(numbers / ticks_per_s, EPOCH_S).round(), np.zeros(len(numbers)))
+            return Stamps(
+                _within(numbers / ticks_per_s, EPOCH_S).round(), np.broadcast_to(0.0, len(numbers))
+            )
     return None
 
 
@@ -121,12 +123,12 @@ def _texts(cells: pd.Series) -> list[str]:
 
 def _from_datetimes(times: pd.DatetimeIndex) -> Stamps:
     ticks_per_s = np.timedelta64(1, "s") / np.timedelta64(1, times.unit)
-    wall_s = (times.asi8 / ticks_per_s).round()
+    wall_s = np.rint(times.asi8 / ticks_per_s)
     wall_s = _within(wall_s, (_midnight_s(FIRST_YEAR, 1, 1), _midnight_s(LAST_YEAR, 1, 1)))
     if times.tz is None:
         return Stamps(wall_s)
     offset_s = times.tz.utcoffset(None).total_seconds()
-    return Stamps(wall_s + offset_s, np.full(len(times), offset_s))
+    return Stamps(wall_s + offset_s, np.broadcast_to(offset_s, len(times)))
 
 
 def _split_days(texts: Iterable[str]) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,10 +59,12 @@ class SeriesFile:
         cls, source: FileSource, home_timezone: str | None, raw: bytes | None = None
     ) -> "SeriesFile":
         raw = formats.read_bytes(Path(source.path).expanduser()) if raw is None else raw
-        text = formats.to_text(raw, source.sheet)
-        table = read_table(text, source.decimal).where(source.row_filter())
+        with ThreadPoolExecutor(1) as beside:  # hashing takes a tenth of the time of a long file
+            digest = beside.submit(hashlib.sha256, raw)
+            text = formats.to_text(raw, source.sheet)
+            table = read_table(text, source.decimal).where(source.row_filter())
         _check_one_entity(table)
-        labels, sha256 = read_labels(table, source), hashlib.sha256(raw).hexdigest()
+        labels, sha256 = read_labels(table, source), digest.result().hexdigest()
         return cls(source, table, labels, home_timezone, sha256, text.typical_year)
 
     def main_column(self, quantity: Quantity, *taken: int) -> int:
@@ -105,7 +108,7 @@ class SeriesFile:
         )
         untimed = np.isnan(self.labels.stamps.wall_s)
         if untimed.any():
-            self._check_untimed(np.flatnonzero(untimed), numbers)
+            self._check_untimed(untimed, numbers)
             numbers = np.where(untimed, np.nan, numbers)
         if (unreadable := unreadable & ~untimed).any():
             raise table.unreadable(unreadable, [column], "is not a number")
@@ -113,14 +116,21 @@ class SeriesFile:
             raise SmarthomeError(f"column '{table.names[column]}' has no values.")
         return numbers
 
-    def _check_untimed(self, rows: Array, numbers: Array) -> None:
-        """A row without a time is an error if it has a value, unless it is a comment or total."""
-        cells = self.table.cells.iloc[rows[~np.isnan(numbers[rows])]]
-        firsts = cells[self.labels.columns[0]].astype(str).fillna("")
-        is_summary = firsts.str.match(SUMMARY_ROW) | cells[0].astype(str).str.match(SUMMARY_ROW)
-        if not is_summary.all():
-            wrong = self.table.cells.index.isin(cells.index[~is_summary])
-            raise self.table.unreadable(wrong, self.labels.columns, "is not a valid time")
+    def _check_untimed(self, untimed: Array, numbers: Array) -> None:
+        """Refuse rows without a time, but for blanks, comments, totals, headers and footnotes."""
+        table, column = self.table, self.labels.columns[0]
+        rows = np.flatnonzero(untimed)
+        cells = table.cells.iloc[rows]
+        texts, firsts = (cells[n].astype(object).fillna("").astype(str) for n in (column, 0))
+        is_footnote = (rows > np.flatnonzero(~untimed).max(initial=-1)) & ~texts.str.match(
+            r"\d+($|[^\d ])"
+        )
+        is_note = np.isnan(numbers[rows]) & (is_footnote | (texts == ""))
+        headings = [table.names[column], *(cell for row in table.titles for cell in row if cell)]
+        is_summary = texts.str.match(SUMMARY_ROW) | firsts.str.match(SUMMARY_ROW)
+        wrong = ~(is_note | is_summary | texts.isin(headings)).to_numpy()
+        if wrong.any():
+            raise table.unreadable(rows[wrong], self.labels.columns, "is not a valid time")
 
     def _one_row_each(self, placed: Intervals, numbers: Array, clock: Clock) -> Array | slice:
         """The rows with values, less exact repeats, such as where two downloads overlap."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from smarthome.errors import SmarthomeError, suggest
@@ -17,7 +17,7 @@ from smarthome.signals.signal import HOUR_S, offset_name
 
 MOST_FILE_BYTES = 500 * 10**6
 MOST_WORKBOOK_BYTES = 100 * 10**6  # compressed, so it grows several times when opened
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 EPW_HEADER_LINES = 8
@@ -51,7 +51,8 @@ def to_text(raw: bytes, sheet: str | None) -> Text:
     """A file's content as delimited text. The content decides the kind, not the file's name."""
     if raw.startswith(WORKBOOK_MARKS):
         return _from_workbook(raw, sheet)
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=ENCODINGS, threshold=1.0).best()
+    # Tables are not prose, so ask which encoding is valid rather than which reads best.
+    decoded = from_bytes(raw, steps=1, chunk_size=1, threshold=1.0, cp_isolation=ENCODINGS).best()
     content = str(decoded) if decoded is not None else "\0"
     opening = content[:1000].lstrip()
     if "\0" in opening:
@@ -86,7 +87,10 @@ def _from_workbook(raw: bytes, sheet: str | None) -> Text:
         if sheet is not None and sheet not in book.sheet_names:
             raise SmarthomeError(f"has no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}")
         names = book.sheet_names if sheet is None else [sheet]
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        sheets = {
+            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False)
+            for n in names
+        }
     except CalamineError as error:
         raise SmarthomeError(f"is not a workbook that can be read ({error}).") from None
     numeric_rows = {

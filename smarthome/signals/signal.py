@@ -122,11 +122,10 @@ class Signal:
         """The one-line form of `details`."""
         facts = self.details()
         column = f", column '{facts['column']}'" if "column" in facts else ""
-        warning = f"; {facts['warning']}" if "warning" in facts else ""
         return (
             f"{self.name}{column}: {facts['count']} values in {facts['unit']}, "
             f"step {facts['step']}, {facts['range']}, zone {facts['zone']}, "
-            f"mean {self.values.mean():.4g} {self.unit}, gaps: {facts['gaps']}{warning}"
+            f"mean {self.values.mean():.4g} {self.unit}, gaps: {facts['gaps']}"
         )
 
     @cached_property
@@ -145,11 +144,16 @@ class Signal:
 
     def _rows_by_calendar_day(self, first_s: int, last_s: int) -> tuple[Array, Array]:
         """The typical year's rows for each day of a span, and their starts moved to that day."""
-        own_start = self.start.tz_convert(parse_timezone(self.timezone or "UTC"))
-        offset_s = round(own_start.utcoffset().total_seconds())
+        own_year = self.values.index[len(self.values) // 2].year
+        if self.timezone:
+            offset_s = round(
+                self.start.tz_convert(parse_timezone(self.timezone)).utcoffset().total_seconds()
+            )
+        else:  # the year begins at the place's midnight
+            offset_s = calendar.timegm((own_year, 1, 1, 0, 0, 0)) - self._starts_s[0]
         days = np.arange((first_s + offset_s) // DAY_S, (last_s + offset_s) // DAY_S + 1)
         dates = days.astype("datetime64[D]").tolist()
-        own_dates = np.array([_in_year(day, own_start.year) for day in dates], "datetime64[D]")
+        own_dates = np.array([_in_year(day, own_year) for day in dates], "datetime64[D]")
         own_days = own_dates.astype(np.int64)
         bounds = np.searchsorted(self._starts_s + offset_s, np.add.outer(own_days, [0, 1]) * DAY_S)
         rows = np.concatenate([np.arange(first, last) for first, last in bounds])

@@ -66,10 +66,10 @@ class SyntheticDays(Settings):
 class SyntheticPrices(SyntheticDays):
     """Five-minute real-time prices around hourly day-ahead prices."""
 
-    mean_cents_per_kwh: Positive = 3.25  # of the day-ahead price
+    mean_cents_per_kwh: Positive = 3.3  # of the day-ahead price
     day_spread: Annotated[float, Ge(0), Le(2)] = 0.15  # of the logarithm of a day's level
     real_time_spread: Annotated[float, Ge(0), Le(2)] = 0.36  # of log(real-time / day-ahead)
-    spikes_per_day: Annotated[float, Ge(0), Le(24)] = 3.4
+    spikes_per_day: Annotated[float, Ge(0), Le(24)] = 4.3  # most, but not all, pass 10 cents
     negative_dips_per_day: Annotated[float, Ge(0), Le(24)] = 0.2
 
 

@@ -21,10 +21,11 @@ STEPS_A_DAY = DAY_S // STEP_S
 # (hour, cents/kWh): the outline of a July day's real-time prices in New York City.
 PRICE_OUTLINE = ((0, 2.7), (3, 2.05), (6, 2.05), (9, 2.9), (15, 4.6), (17, 5.4), (19, 3.9))
 DAY_LEVEL_MEMORY_H = 77.0  # a correlation of 0.73 from one day to the next
-REAL_TIME_MEMORY_H = 1.5
-SPIKE_MEDIAN = 2.2  # a spike's height, in multiples of the mean price
-SPIKE_SPREAD = 0.7
-SPIKE_MEAN_STEPS = 2.0
+REAL_TIME_MEMORY_H = 2.0
+SPIKE_MEDIAN = 2.25  # a spike's height, in multiples of the mean price
+SPIKE_SPREAD = 0.68
+SPIKE_MEAN_STEPS = 2.2
+USUAL_MEAN_CUBE = 2.1  # of the price over its mean, with the default spreads
 DIP_MEAN_DEPTH = 0.5  # below zero, in multiples of the mean price
 DIP_MEAN_STEPS = 3.0
 
@@ -32,6 +33,7 @@ DIP_MEAN_STEPS = 3.0
 TEMPERATURE_OUTLINE = ((0, 0.23), (3, 0.06), (5.5, 0), (9, 0.55), (13, 0.95), (15, 1), (18, 0.8))
 AIR_MASS_MEMORY_H = 48.0
 CLOUD_MEMORY_H = 12.0
+CLOUD_SPREAD = 0.7
 SOLAR_NOON_H = 12.0  # on standard time
 
 
@@ -65,7 +67,7 @@ def synthetic_weather(source: SyntheticWeather, home_timezone: str) -> dict[str,
     air_mass = _wander(air, len(times), AIR_MASS_MEMORY_H, smooth_h=6.0)
     outdoor_c = source.mean_c + source.daily_swing_c * cycle + source.day_spread_c * air_mass
 
-    cloud = source.cloudiness * _factor(_wander(sky, len(times), CLOUD_MEMORY_H, 0.5), 0.7)
+    cloud = source.cloudiness * _factor(_wander(sky, len(times), CLOUD_MEMORY_H, 0.5), CLOUD_SPREAD)
     sun = _clear_sky_kw_per_m2(times, source.latitude_deg) * (1 - cloud.clip(max=0.9))
     return {
         "outdoor_c": _signal(f"temperature (seed {source.seed})", "°C", times, outdoor_c),
@@ -122,7 +124,9 @@ def _events(rng: Generator, chance: Array, mean_steps: float) -> tuple[Array, Ar
 
 def _with_spikes(rng: Generator, level: Array, spikes_per_day: float) -> Array:
     """Add spikes, mostly where the price is high already, and pay for them out of the level."""
-    spiking, _ = _events(rng, spikes_per_day / STEPS_A_DAY * level**3 / 2.3, SPIKE_MEAN_STEPS)
+    spiking, _ = _events(
+        rng, spikes_per_day / STEPS_A_DAY * level**3 / USUAL_MEAN_CUBE, SPIKE_MEAN_STEPS
+    )
     heights = rng.lognormal(np.log(SPIKE_MEDIAN), SPIKE_SPREAD, len(level))
     added = spikes_per_day * SPIKE_MEAN_STEPS / STEPS_A_DAY * SPIKE_MEDIAN
     return level * (1 - added) + spiking * heights
@@ -139,7 +143,7 @@ def _clear_sky_kw_per_m2(times: pd.DatetimeIndex, latitude_deg: float) -> Array:
     standard_offset_s = (times[0].utcoffset() - (times[0].dst() or timedelta())).total_seconds()
     hours = (to_seconds(times) + standard_offset_s + STEP_S / 2) % DAY_S / HOUR_S
     hour_angle = np.radians(15 * (hours - SOLAR_NOON_H))
-    declination = np.radians(23.45) * np.sin(2 * np.pi * (284 + times.dayofyear.to_numpy()) / 365)
+    declination = np.radians(23.45) * np.sin(2 * np.pi * (284 + times.day_of_year.to_numpy()) / 365)
     latitude = np.radians(latitude_deg)
     height = np.sin(latitude) * np.sin(declination)
     height += np.cos(latitude) * np.cos(declination) * np.cos(hour_angle)

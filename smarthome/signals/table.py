@@ -18,12 +18,12 @@ from smarthome.signals.dates import from_epoch, is_dated
 from smarthome.signals.formats import Text
 from smarthome.signals.numbers import MARKS, MISSING, is_number, shows_decimal_comma
 from smarthome.signals.units import is_unit
-from smarthome.signals.zones import words
+from smarthome.signals.zones import ZONE_LABEL, words
 
 HEAD_LINES = 200  # the header must be among these
 HEAD_CHARACTERS = 2**20
 SEPARATORS = "\t;|, "  # where several fit, the one that is least likely to be part of a cell
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|[+-]\d\d:?\d\d)?)?")
+ISO_DATE = re.compile(r"\d{4}([-/.]\d\d){2}([T ]\d\d:\d\d(:[\d.]+)?(Z| ?[+-]\d\d:?\d\d)?)?")
 TIME_WORDS = {
     *("time", "times", "timestamp", "date", "datetime", "day", "year", "hour", "period", "start"),
     *("from", "utc", "ts", "epoch", "unix", "millis", "mtu", "changed", "datum", "zeit", "fecha"),
@@ -117,9 +117,14 @@ def _lines(content: str) -> Iterable[str]:
 
 
 def _split(lines: Iterable[str], separator: str) -> list[list[str]]:
+    """One row for each line. A row whose quoted cell spans lines stands at its last."""
+    rows: list[list[str]] = []
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return [[" ".join(cell.split()) for cell in row] for row in rows]
+        for row in reader:
+            rows += [[]] * (reader.line_num - len(rows) - 1)
+            rows.append([" ".join(cell.split()) for cell in row])
+        return rows
     except csv.Error as error:
         raise SmarthomeError(f"is not a table that can be read ({error}).") from None
 
@@ -131,10 +136,12 @@ def _sniff_separator(head: list[str]) -> str:
         raise SmarthomeError("has no rows with a time and a value.")
     counts = Counter(shape for shape, _ in by_shape)
     typical = max(reversed(by_shape), key=lambda pair: (bool(pair[0]), counts[pair[0]]))[1]
+    in_names = typical.count("|") < typical.count(",")  # as in BZN|FR
+    separators = SEPARATORS.replace("|", "") if in_names else SEPARATORS
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS)
+    sniffer.preferred = list(separators)
     try:
-        return sniffer.sniff(re.sub(r'"[^"]*"', "x", typical), SEPARATORS).delimiter
+        return sniffer.sniff(re.sub(r'"[^"]*"', "x", typical), separators).delimiter
     except csv.Error:
         raise SmarthomeError("needs a column of times and a column of values.") from None
 
@@ -177,7 +184,15 @@ def _header_span(rows: list[list[str]]) -> tuple[int, int]:
     if not (naming_time or above):
         return body[0], body[0]
     last = max([rows.index(rows[n]) for n in naming_time] + above)
-    return last - (last - 1 in headers and _continues_header(rows[last], rows[last - 1])), last + 1
+    if last - 1 in headers and _continues_header(rows[last], rows[last - 1]):
+        return last - 1, last + 1
+    if (
+        last not in naming_time
+        and last - 1 in naming_time
+        and not ZONE_LABEL.search(rows[last - 1][0])
+    ):
+        return last - 1, last  # the nearer row is a damaged row of data
+    return last, last + 1
 
 
 def _can_be_header(row: list[str]) -> bool:
@@ -188,8 +203,10 @@ def _can_be_header(row: list[str]) -> bool:
 
 
 def _continues_header(row: list[str], above: list[str]) -> bool:
-    """Whether a row only adds units or subheadings to the row above."""
-    return len(row) == len(above) and bool(above[0]) and (not row[0] or any(map(is_unit, row)))
+    """Whether a row only adds units, types or subheadings to the row above."""
+    names_time = TIME_WORDS.intersection(words(row[0])) - {"utc"}
+    adds_units = (any(map(is_unit, row)) and not names_time) or "Number" in row
+    return len(row) == len(above) and bool(above[0]) and (not row[0] or adds_units)
 
 
 def _names(header: list[list[str]], width: int) -> list[str]:

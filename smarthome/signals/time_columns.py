@@ -22,6 +22,8 @@ HOUR_WORDS = {"hour", "hours", "hr", "he", "hb", "h", "stunde", "heure", "hora",
 PERIOD_WORDS = {"period", "periodo", "interval", "slot", "sp"}
 CLOCK_WORDS = HOUR_WORDS | PERIOD_WORDS | START_WORDS | END_WORDS | {"time", "zeit", "uhrzeit"}
 FILLER_WORDS = {"delivery", "settlement", "trading", "opr", "local", "of", "day", "number", "utc"}
+COUNT = re.compile(r"(?:HE? ?)?(\d+)(?:[.,]0+)?[abxABX* ]*")  # 2B or 02X is the repeated hour
+ZONE_NAME = re.compile(r"(time ?zone|zeitzone|tz|utc offset)\b")
 DATE_PARTS = ({"year", "yr", "jahr"}, {"month", "mo", "mon", "monat"}, {"day", "dy", "tag"})
 
 
@@ -69,7 +71,7 @@ def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
 def _holds_dates(table: Table, column: int) -> bool:
     """Plain numbers count only first in the row or under a name for time: they may be ids."""
     cells, name = table.samples[column], table.names[column]
-    if not _mostly(cells, lambda cell: re.fullmatch(r"[\d]+(\.\d+)?", cell)):
+    if not _mostly(cells, lambda cell: re.fullmatch(r"\d+(\.\d+)?", cell)):
         return _mostly(cells, is_time_cell)
     if (TIME_WORDS | START_WORDS | END_WORDS).intersection(words(name)):
         numbers = pd.to_numeric(cells, errors="coerce").astype(float)
@@ -87,7 +89,7 @@ def _holds_clocks(table: Table, column: int) -> bool:
     return (
         bool(name & CLOCK_WORDS)
         and not rest
-        and _mostly(cells, lambda c: c.isdigit() or is_clock(c))
+        and _mostly(cells, lambda c: COUNT.fullmatch(c) or is_clock(c))
     )
 
 
@@ -124,7 +126,7 @@ def _best_column(table: Table, dated: list[int], source: FileSource) -> int:
 def _same_or_next(ours: Stamps, theirs: Stamps) -> bool:
     """Whether another column gives the same moments, or the ends of their intervals."""
     our_s, their_s = (s.wall_s - (0 if s.offset_s is None else s.offset_s) for s in (ours, theirs))
-    lead_s = np.nanmedian(their_s - our_s)
+    lead_s = pd.Series(their_s - our_s).dropna().median()
     return lead_s == 0 or lead_s in np.abs(np.diff(our_s))
 
 
@@ -153,12 +155,12 @@ def _is_whole_days(wall_s: Array) -> bool:
 def _with_time_of_day(table: Table, days: Labels, clocks: list[int]) -> Labels:
     def demerit(column: int) -> tuple[bool, bool]:
         name = table.names[column]
-        is_count = _mostly(table.samples[column], str.isdigit)
+        is_count = _mostly(table.samples[column], COUNT.fullmatch)
         return is_count and not HOUR_WORDS.intersection(words(name)), _marks(name) == "end"
 
     column = min(clocks, key=demerit)
     labels = replace(days, columns=[*days.columns, column])
-    if _mostly(table.samples[column], lambda cell: re.fullmatch(r"\D*\d+(\.0)?[abxABX* ]*", cell)):
+    if _mostly(table.samples[column], COUNT.fullmatch):
         return _with_numbered_hours(table, labels, [n for n in clocks if n != column])
     clock = parse_clocks(table.cells[column])
     labels = replace(labels, stamps=replace(clock, wall_s=days.stamps.wall_s + clock.wall_s))
@@ -192,10 +194,12 @@ def _with_numbered_hours(table: Table, days: Labels, other_clocks: list[int]) ->
     column, midnight_s = days.columns[-1], days.stamps.wall_s
     name, cells = table.names[column], table.cells[column]
     if cells.dtype.kind not in "iuf":
-        cells = cells.astype(str).str.extract(r"^(?:HE? ?)?(\d+)(?:\.0)?[abxABX* ]*$")[0]
-    numbers = cells.to_numpy(float, na_value=np.nan)
-    least, most = np.nanmin(numbers, initial=np.inf), np.nanquantile(numbers, 0.99, method="higher")
-    if most > 300 and most % 100 < 60:
+        cells = cells.astype(str).str.extract(f"^{COUNT.pattern}$")[0]
+    numbers = np.where(np.isnan(midnight_s), np.nan, cells.to_numpy(float, na_value=np.nan))
+    if np.isnan(numbers).all():
+        return replace(days, stamps=Stamps(numbers))
+    least, most = np.nanmin(numbers), np.nanquantile(numbers, 0.999, method="higher")
+    if np.count_nonzero(numbers > 300) > 1:
         clock_s = np.where(numbers % 100 < 60, numbers // 100 * HOUR_S + numbers % 100 * 60, np.nan)
         marks = "end" if most == 2400 and least > 0 else _marks(name)
         return replace(days, stamps=Stamps(midnight_s + clock_s), marks=marks)
@@ -236,9 +240,14 @@ def _with_parts_of_hours(table: Table, hours: Labels, other_clocks: list[int]) -
     )
 
 
+def zone_column(table: Table) -> int | None:
+    labelled = (n for n, name in enumerate(table.names) if ZONE_NAME.match(" ".join(words(name))))
+    return next(labelled, None)
+
+
 def _with_zone_column(table: Table, labels: Labels) -> Labels:
     """Take offsets from a column of zones, such as EDT and EST."""
-    column = _named(table, {"time zone", "timezone", "tz", "utc offset"})
+    column = zone_column(table)
     if column is None or labels.stamps.offset_s is not None:
         return labels
     codes, zones = pd.factorize(table.cells[column].astype(str))

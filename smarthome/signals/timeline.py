@@ -12,11 +12,12 @@ from smarthome.schema import Array
 from smarthome.signals.signal import DAY_S, HOUR_S, parse_timezone
 from smarthome.signals.sources import FileSource
 from smarthome.signals.table import Table
-from smarthome.signals.time_columns import Labels
+from smarthome.signals.time_columns import Labels, zone_column
 from smarthome.signals.zones import fixed_offset_s, to_utc_s, zone_in, zone_in_titles, zone_name
 
 STEADY_RUN = 6  # this many equal spacings in a row set the step, which may change within a file
 JITTER = 1.5  # a spacing of less than this many steps is no gap
+HOURS_A_YEAR = (8760, 8784)
 COMMON_YEAR, LEAP_YEAR = 2001, 2000  # label a typical year whose months come from many
 
 
@@ -52,7 +53,9 @@ def choose_clock(table: Table, labels: Labels, option: str | None, home: str | N
     heading = zone_in(" ".join(table.names[column] for column in labels.columns))
     if given and heading != "UTC":
         return Clock(given, None, f"{option} (the timezone option)")
-    if stated := heading or zone_in_titles(table.titles):
+    column = zone_column(table)
+    beside = None if column is None else zone_in("".join(table.samples[column][:1]))
+    if stated := heading or beside or zone_in_titles(table.titles):
         return _stated_clock(stated, "in the header")
     if home:
         return Clock(parse_timezone(home), None, f"{home} (the home's)")
@@ -73,7 +76,9 @@ def place_rows(
     marks = _marks(labels, source)
     wall_s = labels.stamps.wall_s
     rows = np.flatnonzero(~np.isnan(wall_s))
-    if (in_one_year := _in_one_year(wall_s[rows], typical)) is not None:
+    may_be_typical = typical or len(rows) in HOURS_A_YEAR
+    in_one_year = _in_one_year(wall_s[rows], typical) if may_be_typical else None
+    if in_one_year is not None:
         wall_s = wall_s.copy()
         wall_s[rows] = in_one_year
     spacing_s = np.diff(wall_s[rows[:10_000]])
@@ -118,7 +123,7 @@ def _marks(labels: Labels, source: FileSource) -> str:
 
 def _in_one_year(wall_s: Array, declared: bool) -> Array | None:
     """Relabel a typical year, whose months come from different years, as one year."""
-    if not declared and not (len(wall_s) in (8760, 8784) and np.ptp(wall_s) > 367 * DAY_S):
+    if not declared and np.ptp(wall_s) < 367 * DAY_S:
         return None
     times = pd.DatetimeIndex(wall_s.astype(np.int64).astype("M8[s]"))
     has_leap_day = ((times.month == 2) & (times.day == 29)).any()

@@ -32,7 +32,7 @@ _MONEY = "|".join(
     for name in sorted({**HUNDREDTHS, **CURRENCIES}, key=len, reverse=True)
 )
 _PER = r"[\s_]*(?:/|per|pro|an?\s)?[\s_(\[]*"
-PRICE = re.compile(rf"({_MONEY})[€$]?{_PER}([km])w\s?h{_WORD_END}", re.IGNORECASE)
+PRICE = re.compile(rf"({_MONEY})[€$]?{_PER}([km])w\s?h[re]?{_WORD_END}", re.IGNORECASE)
 DEGREES = re.compile(
     rf"(?:[°º]\s?|{_WORD_START}deg(?:rees?)?[\s_.]*)([cfk]){_WORD_END}"
     rf"|{_WORD_START}(celsius|fahrenheit|kelvin)|(?:^|[\s_(\[])([cfk])[)\]]?$|(℃|℉)",

@@ -19,6 +19,7 @@ def choose_column(table: Table, quantity: Quantity, taken: list[int]) -> int:
     numeric = [n for n in free if holds_numbers(table, n)]
     if quantity is TEMPERATURES and len(numeric) > 1:
         numeric = [n for n in numeric if not OTHER_TEMPERATURES.search(folded(table.names[n]))]
+    numeric = numeric or [n for n in free if "".join(table.samples[n][:1])[:1].isdigit()]
     with_unit = [n for n in numeric if quantity.unit_in(table.names[n])]
     named = [n for n in numeric if folded(table.names[n]) in (quantity.name, "state")]
     for columns in (numeric or free, sorted({*with_unit, *named})):
