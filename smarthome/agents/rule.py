@@ -3,7 +3,7 @@
 import numpy as np
 
 from smarthome.agents.base import Agent, AgentSettings, Problem, View
-from smarthome.homes.appliances.base import TOLERANCE_KWH, Appliance, State
+from smarthome.homes.appliances.base import TOLERANCE_KWH
 from smarthome.schema import Array
 
 
@@ -28,7 +28,7 @@ class Rule(Agent):
         )
         for index, (name, appliance) in in_turn:
             wanted = appliance.rule(view.states[name], view.now, net_kwh / step_hours)
-            kwh = self._kwh_by_setting(name, appliance, view.states[name], view)
+            kwh = self.kwh_by_setting(name, view)
             legal = view.legal[:, index, : appliance.setting_count]
             fits = (kwh <= 0) | (net_kwh[:, None] + kwh <= allowance_kwh[:, None])
             options = legal & fits & (np.arange(appliance.setting_count) <= wanted[:, None])
@@ -54,9 +54,10 @@ class Rule(Agent):
         later_kw = view.forecast()["passive_kw"][1 : last_step - view.now.step + 1]
         return np.maximum(later_kw.sum(0), 0) * self.home.clock.step_hours
 
-    def _kwh_by_setting(self, name: str, appliance: Appliance, state: State, view: View) -> Array:
+    def kwh_by_setting(self, name: str, view: View) -> Array:
         """[homes, settings]. What a step draws never depends on its hidden draws, so any serve."""
+        appliance = self.home.appliances[name]
         chance = {key: draws[0] for key, draws in self._any_draws[name].items()}
         settings = np.arange(appliance.setting_count)[:, None]
-        kwh = appliance.step(state, settings, view.now, chance).kwh
+        kwh = appliance.step(view.states[name], settings, view.now, chance).kwh
         return np.broadcast_to(kwh, (appliance.setting_count, len(view.legal))).T

@@ -15,12 +15,16 @@ Pieces = Annotated[int, Ge(2), Le(200)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProgramSettings(Settings):
+class SolverLimits(Settings):
     """The gap and the node limit stop the solver reproducibly; the time limit is a safety net."""
 
     gap: Share = 0.01  # relative, between the plan's cost and the solver's bound
     node_limit: Count = 200
     time_limit_s: Positive = 10.0  # for each plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgramSettings(SolverLimits):
     pieces: Pieces = 8  # straight lines under each side of a squared cost
     horizon_hours: Positive = 24.0
     integer_hours: Positive = 2.0  # later steps of a plan may mix settings
@@ -29,16 +33,18 @@ class ProgramSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class ConvexSettings(AgentSettings):
-    pieces: Pieces = 16
+    replan_hours: NonNegative = 4.0
     time_limit_s: Positive = 10.0
 
     def check(self, home: Home) -> None:
-        reasons = {
+        tariff = home.tariff
+        obstacles = {
             "a contract": bool(home.contracts),
-            "a car": any(isinstance(a, EvCharger) for a in home.appliances.values()),
+            "a car": any(isinstance(one, EvCharger) for one in home.appliances.values()),
+            "a power limit": tariff.limit_kw is not None,
         }
-        if found := [reason for reason, applies in reasons.items() if applies]:
+        if found := [name for name, present in obstacles.items() if present]:
             raise SmarthomeError(
-                f"agent=convex does not fit env={home.name}, which has {' and '.join(found)}: "
+                f"rounding a relaxed plan cannot respect {' or '.join(found)}; "
                 "use env=heater, env=nrel_home or env=elastic, or agent=mpc"
             )

@@ -30,7 +30,8 @@ GRID_REACH_C = 90.0  # an unheated house ends up as cold as the outdoors
 class Heater(Appliance):
     """Settings are evenly spaced from 0 to `max_kw`.
 
-    Comfort is −penalty × (T_in' − T_set)² for each hour.
+    Comfort is −penalty × (T_in' − T_set)² for each hour, and −end_penalty for each °C by which the
+    episode ends below the set-point.
     """
 
     max_kw: Positive
@@ -41,6 +42,7 @@ class Heater(Appliance):
     setpoint_c: RoomCelsius = 20.0
     start_c: tuple[RoomCelsius, RoomCelsius] = (18.0, 22.0)
     penalty: NonNegative = 1.0
+    end_penalty: NonNegative = 0.0
 
     needs_weather: ClassVar[bool] = True
     conditions_rooms: ClassVar[bool] = True
@@ -80,6 +82,8 @@ class Heater(Appliance):
         power_kw = setting * self.kw_per_setting
         indoor_c = self.next_indoor_c(state["indoor_c"], power_kw, now)
         comfort = -self.penalty * step_hours * np.square(indoor_c - self.setpoint_c)
+        if self.end_penalty and now.is_last:
+            comfort = comfort - self.end_penalty * np.maximum(self.setpoint_c - indoor_c, 0.0)
         return Outcome({"indoor_c": indoor_c}, power_kw * step_hours, (comfort,))
 
     def rule(self, state: State, now: Now, net_kw: Array) -> Array:
@@ -106,4 +110,4 @@ class Heater(Appliance):
         return Grid("indoor_c", levels_c)
 
     def turning_steps(self, clock: Clock) -> tuple[int, ...]:
-        return ()
+        return (clock.steps - 1,) if self.end_penalty else ()

@@ -1,0 +1,87 @@
+# A family of four in a well-insulated house, in the heating season. Every value is assumed.
+# Penalties are in cents, so that a return reads as money.
+defaults:
+  - override /weights@_global_.weights: constant
+  - override /prices@_global_.prices: synthetic
+  - override /weather@_global_.weather: synthetic
+
+name: family_home
+# At 09:00 the car has left and the battery is empty, so no episode inherits a night's charge.
+clock: {step_minutes: 30, episode_hours: 24, start_hour: 9}
+tariff:
+  billing: net
+  import_fee_cents_per_kwh: 8
+  export_share: 0.8
+  peak_cents_per_kw: 20  # about 6 dollars a kW each month, charged by the day
+  limit_kw: 14
+  known_price_hours: 12
+# Over the limit, the last listed is turned down first.
+appliances:
+  household:
+    kind: fixed_load
+    hourly_kw: [0.3, 0.25, 0.25, 0.25, 0.25, 0.3, 0.6, 0.9, 0.6, 0.4, 0.35, 0.35,
+                0.45, 0.4, 0.35, 0.45, 0.7, 1.3, 1.5, 1.1, 0.9, 0.8, 0.6, 0.4]
+  solar:
+    kind: solar_panels
+    peak_kw: 7
+  heat_pump:
+    kind: heat_pump
+    max_kw: 3
+    settings: 5
+    efficiency: 3.5
+    efficiency_per_c: 0.08
+    heat_loss_kw_per_c: 0.18
+    time_constant_hours: 40
+    setpoint_c: 20.5
+    start_c: [20.5, 20.5]
+    penalty: 10  # an hour at 1 °C from the set-point
+    end_penalty: 80  # for each °C; putting it back takes about 2.3 kWh
+  water_heater:
+    kind: water_heater
+    power_kw: 3
+    volume_litres: 200
+    hourly_litres: [0, 0, 0, 0, 0, 0, 25, 30, 5, 0, 0, 0,
+                    5, 5, 0, 0, 0, 5, 15, 20, 20, 15, 5, 0]
+    start_share: 0.9
+    penalty: 200  # for each kWh of hot water that is missing (17 litres)
+    end_penalty: 35  # for each kWh
+  dishwasher:
+    kind: uninterruptible_load
+    profile_kw: [1.4, 0.2, 1.0]
+    minutes_per_value: 30
+    window: {start_hour: 20, end_hour: 7}
+    penalty: 100  # for each step that is missing
+  washer_dryer:
+    kind: uninterruptible_load
+    profile_kw: [1.2, 0.3, 1.5, 1.5]
+    minutes_per_value: 30
+    window: {start_hour: 9, end_hour: 19}
+    penalty: 100
+  dehumidifier:
+    kind: interruptible_load
+    power_kw: 0.5
+    duration_minutes: 180
+    window: {start_hour: 9, end_hour: 22}
+    penalty: 25
+  car:
+    kind: ev_charger
+    max_kw: 7.2
+    settings: 5
+    capacity_kwh: 48  # the everyday limit of a 60 kWh battery
+    start_kwh: 48
+    departure_hour: {mean: 7.5, deviation: 0.5, low: 6, high: 9}
+    arrival_hour: {mean: 17.5, deviation: 1, low: 15, high: 21}
+    arrival_share: {mean: 0.75, deviation: 0.08, low: 0.5, high: 0.95}
+    penalty: 100  # times the square of the kWh missing as it leaves
+  battery:
+    kind: battery
+    capacity_kwh: 10
+    min_kwh: 1
+    start_kwh: 1
+    charge_kw: 3
+    discharge_kw: 3
+    levels: 4
+    charge_efficiency: 0.95
+    discharge_efficiency: 0.95
+    reserve_share: 1
+    penalty: 35  # for each kWh by which it ends below its start
