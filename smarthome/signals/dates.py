@@ -87,7 +87,7 @@ def parse_dates(cells: pd.Series, day_first: bool | None) -> Stamps:
 
 def parse_clocks(cells: pd.Series) -> Stamps:
     """Read times of day, or ranges of them, as seconds after midnight."""
-    return _parse_clock_texts(cells.fillna(""), blank_s=np.nan, beside_date=False)
+    return _parse_clock_texts(cells, blank_s=np.nan, beside_date=False)
 
 
 def from_epoch(numbers: Array) -> Stamps | None:
@@ -99,12 +99,17 @@ def from_epoch(numbers: Array) -> Stamps | None:
     if SERIAL_DAYS[0] < typical < SERIAL_DAYS[1]:
         days = _within(numbers, SERIAL_DAYS) - EXCEL_DAYS_BEFORE_1970
         return Stamps((days * DAY_S / 60).round() * 60)  # few decimals may have been saved
-    for ticks_per_s in (1, 1e3, 1e6, 1e9):
-        if EPOCH_S[0] < typical / ticks_per_s < EPOCH_S[1]:
-            return Stamps(
-                _within(numbers / ticks_per_s, EPOCH_S).round(), np.broadcast_to(0.0, len(numbers))
-            )
+    if ticks_per_s := epoch_ticks_per_s(float(typical)):
+        seconds = _within(numbers / ticks_per_s, EPOCH_S).round()
+        return Stamps(seconds, np.broadcast_to(0.0, len(numbers)))
     return None
+
+
+def epoch_ticks_per_s(count: float) -> float | None:
+    """The resolution at which a count since 1970 is a plausible time, if there is one."""
+    return next(
+        (per_s for per_s in (1, 1e3, 1e6, 1e9) if EPOCH_S[0] < count / per_s < EPOCH_S[1]), None
+    )
 
 
 def _within(numbers: Array, bounds: tuple[float, float]) -> Array:
@@ -202,7 +207,7 @@ def _midnight_s(year: int, month: int, day: int) -> float:
 
 
 def _parse_clock_texts(texts: Any, blank_s: float, beside_date: bool) -> Stamps:
-    codes, found = pd.factorize(texts)
+    codes, found = pd.factorize(texts, use_na_sentinel=False)
     distinct = [str(text).strip() for text in found]
     # 00:00-05:00 is an offset unless what follows the dash keeps changing.
     tails = {text.rpartition("-")[2] for text in distinct if "-" in text}

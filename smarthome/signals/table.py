@@ -14,7 +14,7 @@ import pandas as pd
 
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.schema import Array
-from smarthome.signals.dates import from_epoch, is_dated
+from smarthome.signals.dates import epoch_ticks_per_s, is_dated
 from smarthome.signals.formats import Text
 from smarthome.signals.numbers import MARKS, MISSING, is_number, shows_decimal_comma
 from smarthome.signals.units import is_unit
@@ -149,7 +149,7 @@ def _sniff_separator(head: list[str]) -> str:
 def is_time_cell(cell: str) -> bool:
     """Whether a cell is a date, or a count of seconds since 1970."""
     counted = re.fullmatch(r"\d{9,19}(\.\d+)?", cell)
-    return is_dated(cell) or bool(counted and from_epoch(np.array([float(cell)])))
+    return bool(counted and epoch_ticks_per_s(float(cell))) or is_dated(cell)
 
 
 def _is_data(row: list[str]) -> bool:
@@ -218,6 +218,7 @@ def _names(header: list[list[str]], width: int) -> list[str]:
 def _read_cells(table: Table, skipped_lines: int, width: int, decimal_mark: str) -> pd.DataFrame:
     """pandas converts the columns that are plain numbers or ISO dates; the rest stay text."""
     iso = [n for n, cells in enumerate(table.samples) if cells and ISO_DATE.fullmatch(cells[0])]
+    clocks = [n for n, cells in enumerate(table.samples) if cells and re.match(r"\d\d?:", cells[0])]
     after_titles = re.match(rf"(?:[^\r\n]*(?:\r\n|\r|\n)){{{skipped_lines}}}", table.content)
     body = io.BytesIO(table.content.encode())
     body.seek(len(after_titles[0].encode()) if after_titles else 0)
@@ -232,6 +233,7 @@ def _read_cells(table: Table, skipped_lines: int, width: int, decimal_mark: str)
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
+                dtype=dict.fromkeys(clocks, "category"),
                 na_values=MISSING,
                 decimal=decimal_mark,
                 parse_dates=iso,

@@ -254,6 +254,7 @@ def test_periods_of_different_lengths_last_until_their_ends(write):
         ),
         (["time,c/kWh", "2024-02-28 00:00,5", ",6"], {}, "line 3: .* not a valid time"),
         (["a,b,c/kWh", "2024-01-01 00:00,2024-03-01 00:00,5"], {}, "Set time_column"),
+        (["Date,Time,c/kWh", "2024-01-01,00:00,5", "2024-01-01,,6"], {}, "line 3: .* valid time"),
         (["id,c/kWh", "1,5", "2,6"], {}, "no column of dates"),
     ],
 )
