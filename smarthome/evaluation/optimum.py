@@ -22,6 +22,8 @@ from smarthome.schema import Array
 
 MOST_WITH_OWN_WEIGHTS = 100
 MOST_BOUNDED = 10
+LARGE_PLAN_CELLS = 5_000_000  # three times heater_ev's
+LARGE_PLANS_BUDGET_CELLS = 500_000_000  # a few seconds
 PACKAGE = Path(__file__).parents[1]
 SOURCES = (
     *("homes/**/*.py", "weights/*.py", "agents/base.py", "agents/planning/*.py"),
@@ -38,23 +40,33 @@ class Optimum:
 
 def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     """What `agent=optimal` earns where it applies, else a bound; None if there is neither."""
-    count = len(episodes)
     if reason := OptimalSettings().obstacle(problem.home):
         kind, compute = "perfect_foresight_bound", _bound_returns
         note = f"a bound that knows every draw; no optimum, since {reason}"
-        chosen = np.arange(min(count, MOST_BOUNDED)) * count // min(count, MOST_BOUNDED)
-        subsample = f"on {len(chosen)} of {count} episodes, evenly spread"
+        chosen, which = _spread(len(episodes), MOST_BOUNDED), "evenly spread"
     else:
         kind, compute, note = "optimal", _optimal_returns, "dynamic programming"
-        own_weights = _has_own_weights(problem, episodes)
-        chosen = np.arange(min(count, MOST_WITH_OWN_WEIGHTS) if own_weights else count)
-        subsample = f"on the first {len(chosen)} of {count} episodes, as each has its own weights"
-    returns = np.full(count, np.nan)
+        chosen, which = _worth_solving(problem, episodes)
+    returns = np.full(len(episodes), np.nan)
     returns[chosen] = _cached(compute, problem, episodes.take(chosen))
     if np.isnan(returns).all():
         return None
-    note = f"{note}; {subsample}" if len(chosen) < count else note
+    if len(chosen) < len(episodes):
+        note += f"; on {len(chosen)} of {len(episodes)} episodes, {which}"
     return Optimum(returns=returns, kind=kind, note=note)
+
+
+def _worth_solving(problem: Problem, episodes: Episodes) -> tuple[Array, str]:
+    """The episodes to solve, and the words for them if they are not all."""
+    if (cells := OptimalSettings().plan_cells(problem.home)) > LARGE_PLAN_CELLS:
+        chosen = _spread(len(episodes), LARGE_PLANS_BUDGET_CELLS // cells)
+        return chosen, "evenly spread, as each plan is large"
+    most = MOST_WITH_OWN_WEIGHTS if _has_own_weights(problem, episodes) else None
+    return np.arange(len(episodes))[:most], "the first, as each has its own weights"
+
+
+def _spread(count: int, most: int) -> Array:
+    return np.arange(min(count, most)) * count // min(count, most)
 
 
 def _has_own_weights(problem: Problem, episodes: Episodes) -> bool:

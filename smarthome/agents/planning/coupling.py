@@ -10,7 +10,6 @@ from smarthome.homes.home import Home
 from smarthome.schema import Array
 
 MOST_METER_LEVELS = 256
-MOST_JOINT_STATES = 50_000_000  # over all the steps of a plan
 MOST_JOINT_SETTINGS = 4096
 
 
@@ -19,8 +18,8 @@ def is_coupled(home: Home) -> bool:
     return bool(home.contracts) or any(_is_chancy(a, home) for a in home.appliances.values())
 
 
-def obstacle(home: Home, coupled_grid_points: int) -> str | None:
-    """Why dynamic programming cannot plan this home; None if it can."""
+def obstacle(home: Home) -> str | None:
+    """Why no grid, however coarse, can plan this home; None if one can."""
     tariff = home.tariff
     equal_prices = (
         tariff.export_share == 1 and tariff.export_cents_per_kwh == tariff.import_fee_cents_per_kwh
@@ -36,16 +35,14 @@ def obstacle(home: Home, coupled_grid_points: int) -> str | None:
             return f"{name} has no grid of states"
     if sum(_is_chancy(appliance, home) for appliance in home.appliances.values()) > 1:
         return "more than one of its appliances depends on chance"
-    if is_coupled(home) and (
-        math.prod(home.setting_counts) > MOST_JOINT_SETTINGS
-        or JointSpace(home, coupled_grid_points).total_states > MOST_JOINT_STATES
-    ):
-        return "its coupled appliances have too many joint states or settings"
+    if is_coupled(home) and math.prod(home.setting_counts) > MOST_JOINT_SETTINGS:
+        return f"its coupled appliances have more than {MOST_JOINT_SETTINGS} joint settings"
     return None
 
 
 def _is_chancy(appliance: Appliance, home: Home) -> bool:
-    return appliance.lottery(home.clock) is not None
+    tells_presence = type(appliance).away is not Appliance.away
+    return tells_presence or appliance.lottery(home.clock) is not None
 
 
 class JointSpace:

@@ -83,7 +83,8 @@ class DynamicPlanner(Agent):
             knows_presence=view.situation.away is not None,
             fixed_kwh_so_far=view.metered_total_kwh - view.metered_kwh.sum(0),
         )
-        self._known, self._tastes = forecast, tastes
+        self._known = {name: values.copy() for name, values in forecast.items()}
+        self._tastes = tastes.copy()
         self._replan(self.solver.simplified(outlook), goes_on)
 
     def _replan(self, outlook: Array, goes_on: bool) -> None:

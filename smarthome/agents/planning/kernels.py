@@ -64,6 +64,28 @@ def _add_between(total: Array, rows: Array, position: float, weight: float) -> N
         total[r] += of_below * below[r] + of_above * above[r]
 
 
+@njit(inline="always")
+def _copy(source: Array, target: Array) -> None:
+    for x in range(min(len(source), len(target))):  # numba's slice assignment is far slower
+        target[x] = source[x]
+
+
+@njit(inline="always")
+def _pack(
+    mode: Array, position: Array, reward: Array, kwh: Array, legal: Array,
+    row: int, lowers: Array, packed: Array,
+) -> None:  # fmt: skip
+    _, _, modes, settings, levels = position.shape
+    for m in range(modes):
+        for s in range(settings):
+            for g in range(levels):
+                at, x = (row, 0, m, s, g), uint64(m * levels + g)
+                lower = int(position[at])
+                lowers[s, x] = mode[at] * levels + lower
+                packed[0, s, x], packed[1, s, x] = position[at] - lower, reward[at]
+                packed[2, s, x], packed[3, s, x] = kwh[at], 0.0 if legal[at] else -np.inf
+
+
 @_compiled(*_MOVES, int64, _given(float64, 2), float64[:, ::1], int64)
 def back_up_alone(
     mode: Array, level: Array, position: Array, reward: Array, kwh: Array, legal: Array,
@@ -71,20 +93,26 @@ def back_up_alone(
 ) -> None:  # fmt: skip
     """Fill `values[:-1]` from `values[-1]`, in the columns of one appliance from `offset` on."""
     _, _, modes, settings, levels = position.shape
+    varies = mode.strides[0] | position.strides[0] | legal.strides[0]
+    varies |= reward.strides[0] | kwh.strides[0]
+    # A row of the table is packed [settings, states], once if it is the same in every step.
+    size = modes * levels
+    lowers, packed = np.empty((settings, size), np.uint32), np.empty((4, settings, size))
+    shares, rewards, kwhs, barriers = packed[0], packed[1], packed[2], packed[3]
+    later, best = np.zeros(size + 1), np.empty(size)
     for step in range(len(worth) - 1, -1, -1):
-        row, per_reward, per_kwh = first_row + step, worth[step, 0], worth[step, 1]
-        later = values[step + 1, offset : offset + modes * levels]
-        for m in range(modes):
-            best = values[step, offset + m * levels : offset + (m + 1) * levels]
-            best[:] = -np.inf
-            for s in range(settings):
-                at = (row, 0, m, s)
-                modes_next, positions, allowed = mode[at], position[at], legal[at]
-                rewards, kwhs = reward[at], kwh[at]
-                for g in range(levels):
-                    if allowed[g]:
-                        onward = _between(later, modes_next[g] * levels + positions[g])
-                        best[g] = max(best[g], per_reward * rewards[g] + per_kwh * kwhs[g] + onward)
+        if varies or step == len(worth) - 1:
+            _pack(mode, position, reward, kwh, legal, first_row + step, lowers, packed)
+        _copy(values[step + 1, offset : offset + size], later)
+        per_reward, per_kwh = worth[step, 0], worth[step, 1]
+        best[:] = -np.inf
+        for s in range(settings):
+            for x in range(size):
+                below, above = later[lowers[s, x]], later[uint64(lowers[s, x]) + uint64(1)]
+                gain = per_reward * rewards[s, x] + per_kwh * kwhs[s, x] + barriers[s, x]
+                value = gain + below + shares[s, x] * (above - below)
+                best[x] = value if value > best[x] else best[x]
+        _copy(best, values[step, offset : offset + size])
 
 
 @_compiled(

@@ -21,12 +21,7 @@ class SeparateSolver(Solver):
         self.parts = [GriddedAppliance(a, home.clock, points) for a in home.appliances.values()]
         self.offsets = np.cumsum([0, *(part.size for part in self.parts)])
         self.final_values = np.zeros(self.offsets[-1])
-        table_cells = sum(
-            3 * len(part.levels) * part.appliance.setting_count
-            for part in self.parts
-            if part.appliance.needs_weather
-        )
-        self.plan_bytes = 8 * home.clock.steps * (len(self.final_values) + table_cells)
+        self.plan_bytes = 8 * home.clock.steps * sum(part.cells_per_step for part in self.parts)
 
     def back_up(
         self, tables: list[list[Table]], steps: range, outlook: Array, later: Array

@@ -48,6 +48,12 @@ class GriddedAppliance:
         certain = Lottery({}, np.ones((clock.steps, len(grid.modes), 1)))
         self.lottery = appliance.lottery(clock) or certain
 
+    @property
+    def cells_per_step(self) -> int:
+        """The numbers that a plan of its own keeps: values, and moves if the weather sets them."""
+        moves = 3 * len(self.levels) * self.appliance.setting_count
+        return self.size + moves * self.appliance.needs_weather
+
     def mode_of(self, state: State) -> Array:
         return np.asarray(state[self.grid.mode] if self.grid.mode else 0, dtype=np.int64)
 

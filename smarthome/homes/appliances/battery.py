@@ -21,6 +21,9 @@ from smarthome.homes.appliances.base import (
 from smarthome.homes.clock import Clock
 from smarthome.schema import Array, Efficiency, NonNegative, Positive, Share
 
+EXACT_LEVELS_PER_POINT = 16
+MOST_MOVES_COUNTED = 1000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Battery(Appliance):
@@ -106,23 +109,25 @@ class Battery(Appliance):
         return {"stored_kwh": (self.min_kwh, self.capacity_kwh)}
 
     def grid(self, clock: Clock, points: int) -> Grid:
-        """Every charge that it can reach if those are few, else even levels."""
+        """Every charge that it can reach, unless those are too many.
+
+        The value of a charge jumps wherever one more move fits, and interpolation blurs the jumps.
+        """
         moves_kwh = self.stored_kw * clock.step_hours
         ends_kwh = np.array([self.min_kwh, self.capacity_kwh])
-        levels_kwh = self._reachable_kwh(moves_kwh, clock.steps, points)
-        if levels_kwh is None:
-            # Settings turn illegal one move from either end.
-            edges_kwh = (ends_kwh[:, None] - moves_kwh).ravel()
-            levels_kwh = np.append(np.linspace(*ends_kwh, points), edges_kwh)
-        return Grid("stored_kwh", self._in_range(np.append(levels_kwh, ends_kwh)))
+        levels_kwh = self._reachable_kwh(moves_kwh, clock.steps)
+        if levels_kwh is None or len(levels_kwh) > EXACT_LEVELS_PER_POINT * points:
+            levels_kwh = np.linspace(self.min_kwh, self.capacity_kwh, 2 * points)
+        last_legal_kwh = ends_kwh[:, None] - moves_kwh
+        return Grid("stored_kwh", self._in_range(np.append(levels_kwh, last_legal_kwh)))
 
-    def _reachable_kwh(self, moves_kwh: Array, steps: int, most: int) -> Array | None:
-        levels_kwh = np.array([self.start_kwh])
-        for _ in range(steps):
-            levels_kwh = self._in_range(levels_kwh[:, None] + moves_kwh)
-            if len(levels_kwh) > most:
-                return None
-        return levels_kwh
+    def _reachable_kwh(self, moves_kwh: Array, steps: int) -> Array | None:
+        """Each move is a whole number of the smallest one up or down."""
+        if (most_moves := steps * self.levels) > MOST_MOVES_COUNTED:
+            return None
+        ups, downs = np.ogrid[: most_moves + 1, : most_moves + 1]
+        levels_kwh = self.start_kwh + ups * moves_kwh[1] + downs * moves_kwh[1 + self.levels]
+        return self._in_range(levels_kwh[ups + downs <= most_moves])
 
     def _in_range(self, levels_kwh: Array) -> Array:
         low_kwh, high_kwh = self.min_kwh - TOLERANCE_KWH, self.capacity_kwh + TOLERANCE_KWH

@@ -1,0 +1,123 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from smarthome.evaluation import optimum as module
+from smarthome.evaluation.optimum import optimum
+from smarthome.evaluation.play import play
+from tests.agents.planning.dp_helpers import optimal, problem_and_episodes, with_signals
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SMARTHOME_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "optimum"
+
+
+@pytest.fixture
+def heater():
+    return problem_and_episodes("env=heater", count=3)
+
+
+@pytest.mark.parametrize("overrides", ["env=heater_ev", "env=heater weather=synthetic"])
+def test_it_is_the_return_of_optimal_on_each_episode(overrides):
+    problem, episodes = problem_and_episodes(*overrides.split(), count=5)
+    episodes = episodes.take([3, 0, 4, 1, 2])
+    found = optimum(problem, episodes)
+    assert (found.kind, found.note) == ("optimal", "dynamic programming")
+    assert found.returns == pytest.approx(play(optimal(problem), problem, episodes).returns)
+
+
+def test_episodes_with_their_own_weights_are_a_stated_subsample():
+    found = optimum(*problem_and_episodes("env=heater", "weights=random", count=120))
+    assert np.isfinite(found.returns).tolist() == [True] * 100 + [False] * 20
+    assert "100 of 120" in found.note
+
+
+def test_shared_weights_need_no_subsample():
+    assert np.isfinite(optimum(*problem_and_episodes("env=heater", count=120)).returns).all()
+
+
+def test_large_plans_are_a_stated_subsample(monkeypatch):
+    monkeypatch.setattr(module, "LARGE_PLAN_CELLS", 1)
+    monkeypatch.setattr(module, "LARGE_PLANS_BUDGET_CELLS", 2_000_000)  # two of the heater's
+    found = optimum(*problem_and_episodes("env=heater", count=6))
+    assert np.flatnonzero(np.isfinite(found.returns)).tolist() == [0, 3]
+    assert "2 of 6" in found.note
+
+
+def test_a_home_beyond_dynamic_programming_gets_a_bound():
+    free, episodes = problem_and_episodes("env=heater", count=12)
+    limited, _ = problem_and_episodes("env=heater", "env.tariff.limit_kw=50", count=1)
+    bound = optimum(limited, episodes)
+    assert bound.kind == "perfect_foresight_bound"
+    assert "power limit" in bound.note
+    assert "10 of 12" in bound.note
+    # The limit never binds, so the free home's optimum is this one's too.
+    slack = (bound.returns - optimum(free, episodes).returns)[np.isfinite(bound.returns)]
+    assert (slack > -1e-6).all()
+    assert slack.mean() < 0.5
+
+
+def test_a_second_process_reads_the_cache_without_importing_numba(heater):
+    expected = optimum(*heater).returns.sum()
+    script = (
+        "import sys\n"
+        "from smarthome.config.compose import configure\n"
+        "from smarthome.config.world import build_world\n"
+        "from smarthome.evaluation.optimum import optimum\n"
+        "world = build_world(configure(['env=heater', 'agent=optimal']))\n"
+        "print(optimum(world.problem, world.held_out.spread(1, 3)).returns.sum())\n"
+        "print({'numba', 'cvxpy', 'pandas'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.split() == [str(expected), "set()"], done.stderr
+
+
+def test_every_input_and_the_source_have_their_own_entry(heater, cache, tmp_path, monkeypatch):
+    problem, episodes = heater
+    warmer_start = {"heater": {"indoor_c": episodes.starts["heater"]["indoor_c"] + 1}}
+    variants = [
+        heater,
+        problem_and_episodes("env=heater", "env.appliances.heater.penalty=2", count=3),
+        problem_and_episodes("env=heater", "weights.objectives.energy=0.3", count=3),
+        (problem, with_signals(episodes, outdoor_c=episodes.signals["outdoor_c"] + 1)),
+        (problem, replace(episodes, starts=warmer_start)),
+    ]
+    assert len({optimum(*variant).returns.sum() for variant in variants * 2}) == 5
+    assert len(list(cache.iterdir())) == 5
+
+    assert {"heater.py", "kernels.py", "schedule.py"} <= {p.name for p in module._sources(problem)}
+    source = tmp_path / "physics.py"
+    monkeypatch.setattr(module, "_sources", lambda problem: [source])
+    for text in ("before", "after"):
+        source.write_text(text)
+        optimum(*heater)
+    assert len(list(cache.iterdir())) == 7
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:-5],
+        lambda data: data[:12] + b"(((" + data[15:],
+        lambda data: data[:-16] + bytes(8) + data[-8:],
+    ],
+    ids=["empty", "cut short", "header", "one value"],
+)
+def test_a_damaged_entry_is_worked_out_again_and_mended(heater, cache, damage):
+    expected = optimum(*heater).returns
+    (entry,) = cache.iterdir()
+    whole = entry.read_bytes()
+    entry.write_bytes(damage(whole))
+    assert (optimum(*heater).returns == expected).all()
+    assert entry.read_bytes() == whole
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(heater, cache):
+    cache.parent.write_text("a file where the folder should be")
+    assert np.isfinite(optimum(*heater).returns).all()
