@@ -26,6 +26,7 @@ train:
   last_day: null
   checkpoint_seconds: 20
   tensorboard: false
+  probes: 0  # times to score the policy during training, for probes.csv; never fed back
 
 eval:
   episodes: null  # null: one for each held-out day, or about 300 where episodes hold chance

@@ -1,1 +1,61 @@
-"""An experiment runner for home energy control."""
+"""An experiment runner for home energy control.
+
+Importing it registers the Gymnasium environments. Everything else loads when it is first used.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from smarthome.errors import SmarthomeError
+
+if TYPE_CHECKING:
+    from smarthome.tasks.controller import Controller
+    from smarthome.tasks.jobs import Results
+
+__all__ = ["SmarthomeError", "load_policy", "parallel_env", "read_prices", "read_weather", "run"]
+
+_LAZY = {
+    "read_prices": "smarthome.signals.readers:read_prices",
+    "read_weather": "smarthome.signals.readers:read_weather",
+    "parallel_env": "smarthome.adapters.parallel:ParallelHome",
+}
+_GYMNASIUM_HOMES = {
+    "Heater": "heater",
+    "HeaterEV": "heater_ev",
+    "NrelHome": "nrel_home",
+    "FamilyHome": "family_home",
+}
+
+for _title, _home in _GYMNASIUM_HOMES.items():
+    gymnasium.register(
+        f"smarthome/{_title}-v0",
+        entry_point="smarthome.adapters.single:HomeEnv",
+        vector_entry_point="smarthome.adapters.vector:VectorHomeEnv",
+        kwargs={"home": _home},
+    )
+
+
+def run(overrides: Sequence[str] = (), verbose: bool = True) -> "Results":
+    """Do what `smarthome-run` does with these arguments. Bad input raises `SmarthomeError`."""
+    from smarthome.tasks.launch import launch, parse_command
+
+    if isinstance(overrides, str):
+        raise SmarthomeError('give the overrides as a list, such as ["agent=rule", "env=heater"]')
+    return launch(parse_command(overrides), verbose)
+
+
+def load_policy(run_dir: "str | Path | Results", seed: int | None = None) -> "Controller":
+    """The policy that a run trained: its first seed, unless another is named."""
+    from smarthome.tasks.controller import Controller
+
+    return Controller(Path(run_dir), seed)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return resolve_name(_LAZY[name])
+    raise AttributeError(f"module 'smarthome' has no attribute '{name}'")

@@ -55,6 +55,7 @@ class Agent(ABC):
     """Chooses settings for a batch of homes. Step 0 tells it that a new batch has begun."""
 
     knows_all_prices: ClassVar[bool] = False  # its forecasts hold the true prices throughout
+    is_random: ClassVar[bool] = False  # its seed matters, although it does not learn
     most_homes: int = 2000  # the evaluator splits larger batches
 
     @abstractmethod
@@ -77,3 +78,5 @@ class AgentSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class LearnerSettings(AgentSettings):
     default_episodes: Count  # for each seed, when `train.episodes` is not given
+
+    shaping_keys: ClassVar[tuple[str, ...]] = ()  # settings that a saved network depends on

@@ -7,6 +7,8 @@ from smarthome.schema import Array
 
 
 class Random(Agent):
+    is_random = True
+
     def __init__(self, settings: AgentSettings, problem: Problem, seed: int) -> None:
         # The second number keeps these draws apart from those of episodes with the same seed.
         self.rng = np.random.default_rng([seed, 1])

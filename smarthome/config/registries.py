@@ -129,9 +129,9 @@ _STUDIES = (
     *("nrel_efficacy", "nrel_transfer", "preferences"),
 )
 
-# Each task's module has `Options` and `run(config, folder)`.
+# A task is a module; `tasks.jobs.Task` says what it holds.
 TASKS = Registry(
     "smarthome.tasks",
-    {name: (f"{name}:Options", f"{name}:run") for name in _TASKS}
-    | {name: (f"studies.{name}:Options", f"studies.{name}:run") for name in _STUDIES},
+    {name: (f"{name}:Options", f"{name}:") for name in _TASKS}
+    | {name: (f"studies.{name}:Options", f"studies.{name}:") for name in _STUDIES},
 )

@@ -42,6 +42,7 @@ class Train(Days):
     episodes: Annotated[int, Ge(0), Le(10**8)] | None
     checkpoint_seconds: NonNegative
     tensorboard: bool
+    probes: Annotated[int, Ge(0), Le(1000)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,13 +124,16 @@ def validate(node: dict[str, Any]) -> Config:
     task = parse_named(registries.TASKS, root.task, "task")
     complete["task"] = {"name": root.task["name"], **plain(task)}
     scalars = ("seed", "seeds", "device", "threads", "plots", "train", "eval", "source")
-    return Config(
+    config = Config(
         plain=complete,
         home=home,
         task=task,
         **groups,
         **{name: getattr(root, name) for name in scalars},
     )
+    if hasattr(task, "check"):
+        task.check(config)
+    return config
 
 
 def _check_agent(agent: AgentSettings, root: Root, home: Home) -> None:

@@ -53,7 +53,10 @@ def view_of(simulator: Simulator, problem: Problem, knows_all_prices: bool = Fal
 
 
 def play(
-    agent: Agent, problem: Problem, episodes: Episodes, on_step: Callable[[], None] = lambda: None
+    agent: Agent,
+    problem: Problem,
+    episodes: Episodes,
+    advance: Callable[[int], None] = lambda decisions: None,
 ) -> Record:
     """Play all the episodes side by side in `problem`'s home, under its weights."""
     simulator = Simulator(problem.home, episodes)
@@ -66,7 +69,7 @@ def play(
         transitions.append(simulator.step(_checked(settings, view, problem)))
         states.append(dict(simulator.states))
         weights.append(view.weights)
-        on_step()
+        advance(len(episodes))
     failed = [step.contract_failed for step in transitions if step.contract_failed is not None]
     return Record(
         episodes=episodes,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -37,6 +37,8 @@ Schedule: TypeAlias = Callable[[Situation], Array]
 
 class Weights(Settings, ABC):
     """The settings of one `weights=` option."""
+
+    reads: ClassVar[tuple[str, ...]] = ()  # the fields of `Situation` that a home must measure
 
     @abstractmethod
     def schedule(self, home: Home, mean_price: float) -> Schedule:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class PresenceContract(WeightTable, Weights):
 
     away_comfort: NonNegative
     metered_contract: NonNegative
+
+    reads: ClassVar[tuple[str, ...]] = ("away", "metered")
 
     def unscaled_cases(self, home: Home) -> Array:
         """[4, channels]: at home or away, outside and then inside a contract."""

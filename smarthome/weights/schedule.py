@@ -34,6 +34,8 @@ class ByHour(WeightTable, Weights):
 
     periods: dict[str, Period] = field(default_factory=dict)
 
+    reads = ("hour",)
+
     def schedule(self, home: Home, mean_price: float) -> Schedule:
         by_minute = np.tile(self.vector(home), (MINUTES_PER_DAY, 1))
         for period in self.periods.values():

@@ -15,6 +15,8 @@ from smarthome.weights.presence_contract import PresenceContract, pick_case
 class TimeOfUse(PresenceContract):
     """Each energy weight is first multiplied by max(price, 0) / the training days' mean price."""
 
+    reads = ("away", "metered", "price")
+
     def schedule(self, home: Home, mean_price: float) -> Schedule:
         if not home.priced:
             raise SmarthomeError(

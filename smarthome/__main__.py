@@ -1,0 +1,5 @@
+import sys
+
+from smarthome.cli import main
+
+sys.exit(main())

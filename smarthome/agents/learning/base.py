@@ -1,0 +1,99 @@
+"""What every learner and every learned policy provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from smarthome.agents.base import Agent, Problem, View
+from smarthome.homes.scenario import Scenario
+from smarthome.schema import Array
+
+Tensors: TypeAlias = dict[str, Tensor]
+
+
+class Policy(Agent, torch.nn.Module):
+    """One seed's trained controller. `forward` holds all of it, input scaling included."""
+
+    uses_weights: bool = False  # whether the weights change what it does
+
+    @abstractmethod
+    def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
+        """[homes, features], [homes, appliances, settings], [homes, channels] -> settings."""
+
+    def decide(self, observation: Array, legal: Array, weights: Array) -> Array:
+        with torch.inference_mode():
+            return self.forward(
+                as_floats(observation), torch.tensor(legal), as_floats(weights)
+            ).numpy()
+
+    def act(self, view: View) -> Array:
+        return self.decide(view.observation, view.legal, view.weights)
+
+
+class Learner(ABC):
+    """Trains several seeds side by side, one round of episodes at a time.
+
+    A round's random numbers depend only on the seed and the round's number (see `round_rng`), so
+    `state` is all that an exact resume needs.
+    """
+
+    @abstractmethod
+    def __init__(
+        self, settings: Any, problem: Problem, scenario: Scenario, seeds: Sequence[int], device: str
+    ) -> None: ...
+
+    @property
+    @abstractmethod
+    def episodes_per_round(self) -> int:
+        """For each seed."""
+
+    @abstractmethod
+    def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
+        """Figures [seeds] for `training.csv`, with the mean `return` of the round's episodes."""
+
+    @abstractmethod
+    def networks(self) -> Tensors:
+        """What a policy is made from and a transfer copies. The first axis runs over seeds."""
+
+    @abstractmethod
+    def state(self) -> Tensors:
+        """The live tensors of everything that training changes. A resume copies into them."""
+
+    def start_from(self, networks: Tensors) -> None:
+        """Take over another run's networks, which have the shapes of `networks()`."""
+        with torch.no_grad():
+            for name, tensor in self.networks().items():
+                tensor.copy_(networks[name])
+
+    @staticmethod
+    @abstractmethod
+    def policy(settings: Any, problem: Problem, networks: Tensors) -> Policy:
+        """`networks` holds one seed, as a first axis of length 1."""
+
+
+class Trained(NamedTuple):
+    """A learner's result, as it is saved."""
+
+    seeds: list[int]
+    networks: Tensors
+    mean_price: float  # of the training days
+
+    def of_seed(self, seed: int) -> Tensors:
+        index = self.seeds.index(seed)
+        return {
+            name: tensor[index : index + 1].detach().cpu().clone()
+            for name, tensor in self.networks.items()
+        }
+
+
+def round_rng(seed: int, round_index: int) -> np.random.Generator:
+    # The spawn key keeps training's episodes apart from evaluation's, whatever the two seeds are.
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(round_index,)))
+
+
+def as_floats(array: Array) -> Tensor:
+    return torch.from_numpy(np.array(array, dtype=np.float32, order="C"))

@@ -1,0 +1,78 @@
+"""The switches of the one Q-learner."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal
+
+from annotated_types import Ge, Gt, Le, Len
+
+from smarthome.agents.base import LearnerSettings
+from smarthome.errors import SmarthomeError
+from smarthome.homes.home import Home
+from smarthome.homes.observation import MOST_JOINT_ACTIONS
+from smarthome.schema import Count, NonNegative, Positive, Settings, Share
+
+HiddenSizes = Annotated[tuple[Annotated[int, Ge(1), Le(4096)], ...], Len(1, 16)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Settings):
+    hidden: HiddenSizes
+    form: Literal["per_action", "state_action"]  # one output for each action, or one in all
+    shared_trunk: bool  # one network with a head for each advisor
+    dueling: bool
+    scale_inputs: bool
+    preferences_input: bool = False
+
+    def __post_init__(self) -> None:
+        if self.form == "state_action" and (self.shared_trunk or self.dueling):
+            raise SmarthomeError("shared_trunk and dueling need form=per_action")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Epsilon(Settings):
+    """The chance of a random action. It is multiplied by `decay` at each step."""
+
+    start: Share
+    decay: Share
+    end: Share
+
+
+@dataclass(frozen=True, kw_only=True)
+class QSettings(LearnerSettings):
+    advisors: Literal["objective", "appliance", "home"]  # what there is one advisor for
+    bootstrap: Literal["egocentric", "agnostic", "empathic"]
+    aggregation: Literal["scaled", "sum"]
+    weighted_rewards: bool  # advisors learn weighted rewards, so votes are not weighted again
+    network: Network
+    learning_rate: Positive
+    batch_size: Annotated[int, Ge(1), Le(65_536)]
+    discount: Share
+    double: bool
+    replay_size: Count
+    l2: NonNegative
+    target_every_steps: Count
+    target_smoothing: Annotated[float, Gt(0), Le(1)]
+    epsilon: Epsilon
+    homes: Annotated[int, Ge(1), Le(65_536)] = 1  # simulated side by side for each seed
+    sees: dict[str, tuple[str, ...]] = field(default_factory=dict)  # advisor -> its only sensors
+
+    shaping_keys: ClassVar[tuple[str, ...]] = ("advisors", "weighted_rewards", "network", "sees")
+
+    def __post_init__(self) -> None:
+        if self.advisors != "objective" and not self.weighted_rewards:
+            raise SmarthomeError(f"advisors={self.advisors} needs weighted_rewards=true")
+        if self.replay_size < max(self.batch_size, self.homes):
+            raise SmarthomeError(
+                f"replay_size={self.replay_size} must be at least batch_size and homes"
+            )
+        if self.sees and self.network.shared_trunk:
+            raise SmarthomeError("sees needs network.shared_trunk=false")
+
+    def check(self, home: Home) -> None:
+        joint_actions = math.prod(home.setting_counts)
+        if self.advisors == "home" and joint_actions > MOST_JOINT_ACTIONS:
+            raise SmarthomeError(
+                f"it has {joint_actions:,} joint actions and the limit is {MOST_JOINT_ACTIONS:,}; "
+                "use agent=independent_dqn, agent=madrl or agent=ppo"
+            )

@@ -1,0 +1,43 @@
+"""Targets and votes, as pure functions of action values [..., actions].
+
+`blocked` marks the actions that may not be taken; None means that all may.
+"""
+
+import torch
+from torch import Tensor
+
+SMALLEST_SPREAD = 1e-30
+
+
+def masked(values: Tensor, blocked: Tensor | None, fill: float = -torch.inf) -> Tensor:
+    return values if blocked is None else values.masked_fill(blocked, fill)
+
+
+def best_action(values: Tensor, blocked: Tensor | None) -> Tensor:
+    """The first of the best, with the action axis kept."""
+    return masked(values, blocked).argmax(-1, keepdim=True)
+
+
+def mean_value(values: Tensor, blocked: Tensor | None) -> Tensor:
+    if blocked is None:
+        return values.mean(-1, keepdim=True)
+    return masked(values, blocked, 0.0).sum(-1, keepdim=True) / (~blocked).sum(-1, keepdim=True)
+
+
+def scaled_to_unit(values: Tensor, blocked: Tensor | None) -> Tensor:
+    """The worst action becomes 0 and the best 1. All are 0 when they are equal."""
+    above_worst = values - masked(values, blocked, torch.inf).amin(-1, keepdim=True)
+    spread = masked(above_worst, blocked).amax(-1, keepdim=True)
+    return masked(above_worst, blocked, 0.0) / spread.clamp_min(SMALLEST_SPREAD)
+
+
+def dueling(outputs: Tensor) -> Tensor:
+    """The last output is the state's value, and the others are advantages."""
+    advantages = outputs[..., :-1]
+    return advantages + (outputs[..., -1:] - advantages.mean(-1, keepdim=True))
+
+
+def dueling_slope(slope: Tensor) -> Tensor:
+    """The slope with respect to `dueling`'s input, from that with respect to its result."""
+    total = slope.sum(-1, keepdim=True)
+    return torch.cat([slope - total / slope.shape[-1], total], -1)

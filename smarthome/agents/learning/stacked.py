@@ -1,0 +1,91 @@
+"""Many small networks as one: each layer of all of them is a single batched product.
+
+Networks this small spend their time in call overhead, not arithmetic. So all parameters share one
+flat buffer, and the backward pass and Adam are written out, at a third of autograd's cost.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+ADAM_BETAS = (0.9, 0.999)
+ADAM_EPSILON = 1e-8
+
+
+class StackedMlp:
+    """`members` ReLU networks for each seed. Inputs are [seeds × members, batch, features]."""
+
+    def __init__(self, seeds: int, members: int, sizes: Sequence[int], device: str = "cpu") -> None:
+        self.seeds, self.members, self.sizes = seeds, members, tuple(sizes)
+        count = seeds * members
+        shapes = [(count, inputs, outputs) for inputs, outputs in pairwise(sizes)]
+        shapes += [(count, 1, outputs) for outputs in sizes[1:]]
+        lengths = [math.prod(shape) for shape in shapes]
+        self.flat = torch.zeros(sum(lengths), device=device)
+        views = [part.view(s) for part, s in zip(self.flat.split(lengths), shapes, strict=True)]
+        layers = len(sizes) - 1
+        self.weights, self.biases = views[:layers], views[layers:]
+        self.flat_weights = self.flat[: sum(lengths[:layers])]
+        self._transposed = [weight.mT for weight in self.weights]
+
+    def zeros_like(self) -> "StackedMlp":
+        return StackedMlp(self.seeds, self.members, self.sizes, str(self.flat.device))
+
+    def by_seed(self) -> dict[str, Tensor]:
+        """Live views of shape [seeds, members, ...]."""
+        return {
+            f"{kind}_{layer}": tensor.unflatten(0, (self.seeds, self.members))
+            for kind, tensors in (("weight", self.weights), ("bias", self.biases))
+            for layer, tensor in enumerate(tensors)
+        }
+
+    def initialise(self, seeds: Sequence[int]) -> None:
+        """As `torch.nn.Linear` does. A seed's draws do not depend on the other seeds."""
+        views = self.by_seed()
+        for index, seed in enumerate(seeds):
+            generator = torch.Generator().manual_seed(seed)
+            for name, view in views.items():
+                bound = self.sizes[int(name.rpartition("_")[2])] ** -0.5
+                drawn = torch.empty(view.shape[1:]).uniform_(-bound, bound, generator=generator)
+                view[index].copy_(drawn)
+
+    def forward(self, inputs: Tensor, layer_inputs: list[Tensor] | None = None) -> Tensor:
+        """Pass an empty `layer_inputs` to have it filled for `backward`."""
+        hidden, last = inputs, self.weights[-1]
+        for weight, bias in zip(self.weights, self.biases, strict=True):
+            if layer_inputs is not None:
+                layer_inputs.append(hidden)
+            hidden = torch.baddbmm(bias, hidden, weight)
+            if weight is not last:
+                hidden.relu_()
+        return hidden
+
+    def backward(self, layer_inputs: list[Tensor], slope: Tensor, into: "StackedMlp") -> None:
+        """Write the loss's gradient into `into`, given its slope with respect to the outputs."""
+        for layer in reversed(range(len(self.weights))):
+            inputs = layer_inputs[layer]
+            torch.bmm(inputs.mT, slope, out=into.weights[layer])
+            torch.sum(slope, 1, keepdim=True, out=into.biases[layer])
+            if layer:
+                slope = torch.bmm(slope, self._transposed[layer]).mul_(inputs.sign())
+
+
+class Adam:
+    def __init__(self, network: StackedMlp) -> None:
+        self.parameters = network.flat
+        self.gradient = network.zeros_like()
+        self.mean = torch.zeros_like(network.flat)
+        self.mean_square = torch.zeros_like(network.flat)
+
+    def step(self, number: int, learning_rate: float) -> None:
+        """`number` counts from 1."""
+        gradient, (beta, square_beta) = self.gradient.flat, ADAM_BETAS
+        self.mean.lerp_(gradient, 1 - beta)
+        self.mean_square.lerp_(gradient.square(), 1 - square_beta)
+        root_correction = math.sqrt(1 - square_beta**number)
+        spread = self.mean_square.sqrt().add_(ADAM_EPSILON * root_correction)
+        rate = learning_rate * root_correction / (1 - beta**number)
+        self.parameters.addcdiv_(self.mean, spread, value=-rate)

@@ -1,0 +1,105 @@
+"""A saved policy for use outside the simulator."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.observation import joint_settings
+from smarthome.schema import Array
+from smarthome.tasks.saved import SavedRun
+from smarthome.tasks.training import policies
+from smarthome.weights.base import Situation, from_matrix
+
+
+class Controller:
+    """What `smarthome.load_policy` returns. `features` and `appliances` name the columns."""
+
+    def __init__(self, run_dir: str | Path, seed: int | None = None) -> None:
+        saved = SavedRun(run_dir)
+        trained, self.problem = saved.trained, saved.problem
+        self.seed = trained.seeds[0] if seed is None else seed
+        if self.seed not in trained.seeds:
+            raise SmarthomeError(f"the run has no seed {seed}. {suggest(seed, trained.seeds)}")
+        one_seed = trained._replace(seeds=[self.seed], networks=trained.of_seed(self.seed))
+        self.policy = policies(saved.config, self.problem, one_seed)[self.seed]
+        home = self.problem.home
+        self.features = self.problem.observer.names
+        self.appliances = list(home.appliances)
+        self.channels = [str(channel) for channel in home.channels]
+        self._exists = np.arange(max(home.setting_counts)) < np.array(home.setting_counts)[:, None]
+
+    def act(
+        self, observations: ArrayLike, weights: Any = None, legal: ArrayLike | None = None
+    ) -> Array:
+        """Observations [n, features] in physical units -> settings [n, appliances].
+
+        weights: constant [appliances, objectives] weights. By default the run's own schedule
+            applies, read from the observations; `weights=random` gives equal weights.
+        legal: [n, appliances, settings], for a policy trained under strong enforcement.
+        """
+        rows = self._rows(observations)
+        home = self.problem.home
+        chosen = self._scheduled(rows) if weights is None else from_matrix(weights, home)
+        chosen = np.broadcast_to(chosen, (len(rows), len(self.channels)))
+        if not len(rows):
+            return np.zeros((0, len(self.appliances)), dtype=int)
+        settings = self.policy.decide(rows, self._legal(rows, legal), chosen)
+        return settings[0] if np.ndim(observations) == 1 else settings
+
+    def _rows(self, observations: ArrayLike) -> Array:
+        expected = f"[n, {len(self.features)}], in the order of policy.features"
+        try:
+            rows = np.atleast_2d(np.asarray(observations, dtype=np.float32))
+        except (TypeError, ValueError):
+            raise SmarthomeError(f"observations must be numbers of shape {expected}") from None
+        if rows.ndim != 2 or rows.shape[1] != len(self.features):
+            raise SmarthomeError(f"observations have shape {rows.shape}, but must be {expected}")
+        for row, column in np.argwhere(~np.isfinite(rows)):
+            raise SmarthomeError(f"observation {row} has no finite {self.features[column]}")
+        return rows
+
+    def _scheduled(self, rows: Array) -> Array:
+        home = self.problem.home
+        if not self.policy.uses_weights:
+            return np.ones(len(self.channels))
+        seen = dict(zip(self.features, rows.T.astype(float), strict=True))
+        cars = [
+            name for name, appliance in home.appliances.items() if "present" in appliance.sensors()
+        ]
+        needed = {
+            "hour": ["hour"],
+            "metered": ["contract.active"] if home.contracts else [],
+            "away": [f"{name}.present" for name in cars],
+            "price": ["price.in_0_min"],
+        }
+        for feature in (
+            f for key in self.problem.weights.reads for f in needed[key] if f not in seen
+        ):
+            raise SmarthomeError(
+                f"the run's weights depend on {feature}, which the policy does not observe; "
+                "pass weights="
+            )
+        present = [seen[name] > 0.5 for name in needed["away"] if name in seen]
+        situation = Situation(
+            hour=seen.get("hour", 0.0),
+            metered=seen.get("contract.active", 0.0) > 0.5,
+            away=~np.any(present, axis=0) if present else None,
+            price=seen.get("price.in_0_min"),
+            tastes=np.ones(len(self.channels)),
+        )
+        return self.problem.schedule(situation)
+
+    def _legal(self, rows: Array, given: ArrayLike | None) -> Array:
+        shape = (len(rows), *self._exists.shape)
+        if given is not None:
+            if np.shape(given) != shape:
+                raise SmarthomeError(f"legal has shape {np.shape(given)}, but must have {shape}")
+            return np.asarray(given, dtype=bool) & self._exists
+        if "legal" not in self.problem.observer.sensors:
+            return np.broadcast_to(self._exists, shape)
+        joint = rows[:, [name.startswith("legal.") for name in self.features]]
+        uses = joint_settings(self.problem.home.setting_counts)[..., None] == np.arange(shape[-1])
+        return np.tensordot(joint, uses, 1) > 0.5

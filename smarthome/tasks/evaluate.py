@@ -1,0 +1,51 @@
+"""`task=evaluate source=DIR`: score a saved run. Its config is the base for the overrides."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from smarthome.config.schema import Config
+from smarthome.config.world import World
+from smarthome.results.folder import STAMP, RunFolder
+from smarthome.schema import Settings
+from smarthome.tasks.jobs import open_world
+from smarthome.tasks.saved import SavedRun
+from smarthome.tasks.train import draw
+
+__all__ = ["Options", "draw", "run"]
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    pass
+
+
+def run(config: Config, folder: RunFolder) -> dict[str, Any]:
+    from smarthome.tasks.scoring import evaluate, untrained_agents
+
+    source = SavedRun.of_source(config)
+    world = open_world(config, folder)
+    if not config.learns:
+        return evaluate(config, world, folder, untrained_agents(config, world.problem))
+
+    from smarthome.tasks.training import torch_threads
+
+    # Prices are still measured against the mean of the days that the source trained on.
+    world = replace(world, problem=replace(world.problem, mean_price=source.trained.mean_price))
+    agents = source.policies(config, world.problem)
+    _note_seen_days(source, world, folder)
+    with torch_threads(config.threads):
+        return evaluate(config, world, folder, agents)
+
+
+def _note_seen_days(source: SavedRun, world: World, folder: RunFolder) -> None:
+    then = source.folder.read_json(STAMP).get("data", {})
+    if then.get("sha256", {}).items() & world.data.get("sha256", {}).items():
+        trained, scored = then["train"], world.data["eval"]
+        if (
+            trained["first_day"] <= scored["last_day"]
+            and scored["first_day"] <= trained["last_day"]
+        ):
+            folder.say(
+                f"These days are not held out: the source trained on {trained['first_day']} "
+                f"to {trained['last_day']}."
+            )

@@ -1,0 +1,41 @@
+"""`task=train`: train the agent if it learns, then evaluate it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from smarthome.config.schema import Config
+from smarthome.errors import SmarthomeError
+from smarthome.results.folder import RunFolder
+from smarthome.schema import Settings
+from smarthome.tasks.jobs import open_world
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    def check(self, config: Config) -> None:
+        if config.source:
+            raise SmarthomeError(
+                "source= is not read when training: add task=evaluate to score that run, "
+                "or use transfer=run transfer.path=DIR to train on from it"
+            )
+
+
+def run(config: Config, folder: RunFolder) -> dict[str, Any]:
+    from smarthome.tasks.scoring import evaluate, untrained_agents
+
+    world = open_world(config, folder)
+    if not config.learns:
+        return evaluate(config, world, folder, untrained_agents(config, world.problem))
+
+    from smarthome.tasks.training import policies, torch_threads, train
+
+    with torch_threads(config.threads):
+        trained, effort = train(config, world, folder)
+        return evaluate(config, world, folder, policies(config, world.problem, trained), effort)
+
+
+def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
+    from smarthome.results.run_plots import draw_run
+    from smarthome.results.summary import title
+
+    draw_run(folder, config.home, title(metrics))
