@@ -15,6 +15,7 @@ class Registry:
 
     def __init__(self, package: str, entries: dict[str, str | tuple[str, str]]) -> None:
         self._package = package
+        self.registered: dict[str, tuple[Any, Any]] = {}  # from outside; workers get these too
         self._entries: dict[str, tuple[Any, Any]] = {
             name: (entry, None) if isinstance(entry, str) else entry
             for name, entry in entries.items()
@@ -26,7 +27,7 @@ class Registry:
 
     def register(self, name: str, schema: type, builder: Callable[..., Any] | None = None) -> None:
         """Add an option from outside the package."""
-        self._entries[name] = (schema, builder)
+        self._entries[name] = self.registered[name] = (schema, builder)
 
     def schema(self, name: object, key: str) -> Any:
         """`key` is where the config gave the name, for the error message."""

@@ -1,0 +1,85 @@
+"""Many jobs at once: those of a sweep, a comparison or a study."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from smarthome.config.schema import Config
+from smarthome.errors import SmarthomeError
+from smarthome.results.folder import CONFIG, RunFolder
+from smarthome.results.progress import progress
+from smarthome.tasks.jobs import TRACEBACK, Results
+from smarthome.tasks.workers import execute, in_workers, worker_count
+
+RUNS = "runs"
+
+_launcher: ContextVar[Sequence[str]] = ContextVar("launcher", default=())
+
+
+@contextmanager
+def launching(hydra_overrides: Sequence[str]) -> Iterator[None]:
+    """Inside the block, jobs go through the Hydra launcher that these overrides name, if any."""
+    token = _launcher.set(hydra_overrides)
+    try:
+        yield
+    finally:
+        _launcher.reset(token)
+
+
+def run_jobs(jobs: Mapping[str, Config], folder: RunFolder) -> dict[str, Results]:
+    """Run each job in `folder/runs/NAME`. Finished jobs are skipped and stopped ones resumed.
+
+    If some fail, the others go on, and then one `SmarthomeError` lists the failures.
+    """
+    paths = {name: folder.path / RUNS / name for name in jobs}
+    for name, path in paths.items():
+        if not (place := RunFolder(path)).finished:
+            place.write_yaml(CONFIG, jobs[name].plain)
+    threads = max((config.threads for config in jobs.values()), default=1)
+    raise_failures(finish_jobs(paths, folder, threads), len(jobs), folder)
+    return {name: Results(path) for name, path in paths.items()}
+
+
+def finish_jobs(paths: Mapping[str, Path], folder: RunFolder, threads_each: int) -> dict[str, str]:
+    """Run the configs saved in these folders. Returns the cause of each failure, by name."""
+    names = {path: name for name, path in paths.items() if not RunFolder(path).finished}
+    done, causes = len(paths) - len(names), {}
+    if done and names:
+        folder.say(f"Skipping {done} of {len(paths)} jobs, which are finished.")
+    with progress(
+        f"{len(paths)} jobs", len(paths), folder.verbose and bool(names), done
+    ) as advance:
+        for path, cause in _outcomes(list(names), folder, threads_each, alone=len(paths) == 1):
+            if cause is not None:
+                causes[path] = cause
+            advance(1)
+    return {name: causes[path] for path, name in names.items() if path in causes}
+
+
+def _outcomes(
+    paths: list[Path], folder: RunFolder, threads_each: int, alone: bool
+) -> Iterator[tuple[Path, str | None]]:
+    overrides = _launcher.get()
+    with launching(()):  # the jobs of a job stay where it runs
+        if overrides:
+            from smarthome.tasks.launchers import through_launcher
+
+            yield from through_launcher(paths, overrides, folder, threads_each)
+        elif alone or (workers := worker_count(threads_each)) == 1:
+            yield from ((path, execute(path)) for path in paths)
+        else:
+            yield from in_workers(paths, workers, threads_each)
+
+
+def raise_failures(failures: Mapping[str, str], total: int, folder: RunFolder) -> None:
+    if not failures:
+        return
+    by_cause: dict[str, list[str]] = {}
+    for name, cause in failures.items():
+        by_cause.setdefault(cause, []).append(name)
+    listed = "; ".join(f"{', '.join(names)}: {cause}" for cause, names in by_cause.items())
+    raise SmarthomeError(
+        f"{len(failures)} of {total} jobs failed. {listed.rstrip('.')}. Each has a {TRACEBACK} "
+        f"in its folder; resume={folder.path} tries them again"
+    )
