@@ -21,7 +21,8 @@ from smarthome.homes.episodes import Episodes
 from smarthome.schema import Array
 
 MOST_WITH_OWN_WEIGHTS = 100
-MOST_BOUNDED = 10
+MOST_BOUNDED = 50
+BOUNDS_BUDGET_SETTINGS = 30_000  # steps × appliances × episodes; a few seconds
 LARGE_PLAN_CELLS = 5_000_000  # three times heater_ev's
 LARGE_PLANS_BUDGET_CELLS = 500_000_000  # a few seconds
 PACKAGE = Path(__file__).parents[1]
@@ -40,10 +41,12 @@ class Optimum:
 
 def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     """What `agent=optimal` earns where it applies, else a bound; None if there is neither."""
-    if reason := OptimalSettings().obstacle(problem.home):
+    home = problem.home
+    if reason := OptimalSettings().obstacle(home):
         kind, compute = "perfect_foresight_bound", _bound_returns
         note = f"a bound that knows every draw; no optimum, since {reason}"
-        chosen, which = _spread(len(episodes), MOST_BOUNDED), "evenly spread"
+        affordable = BOUNDS_BUDGET_SETTINGS // (home.clock.steps * len(home.appliances))
+        chosen, which = _spread(episodes, min(max(affordable, 2), MOST_BOUNDED)), "evenly spread"
     else:
         kind, compute, note = "optimal", _optimal_returns, "dynamic programming"
         chosen, which = _worth_solving(problem, episodes)
@@ -59,14 +62,16 @@ def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
 def _worth_solving(problem: Problem, episodes: Episodes) -> tuple[Array, str]:
     """The episodes to solve, and the words for them if they are not all."""
     if (cells := OptimalSettings().plan_cells(problem.home)) > LARGE_PLAN_CELLS:
-        chosen = _spread(len(episodes), LARGE_PLANS_BUDGET_CELLS // cells)
+        chosen = _spread(episodes, LARGE_PLANS_BUDGET_CELLS // cells)
         return chosen, "evenly spread, as each plan is large"
     most = MOST_WITH_OWN_WEIGHTS if _has_own_weights(problem, episodes) else None
     return np.arange(len(episodes))[:most], "the first, as each has its own weights"
 
 
-def _spread(count: int, most: int) -> Array:
-    return np.arange(min(count, most)) * count // min(count, most)
+def _spread(episodes: Episodes, most: int) -> Array:
+    """Over the days, not over the episodes, whose days come round in a cycle."""
+    count = min(len(episodes), most)
+    return np.argsort(episodes.start_time, kind="stable")[np.arange(count) * len(episodes) // count]
 
 
 def _has_own_weights(problem: Problem, episodes: Episodes) -> bool:
@@ -82,9 +87,10 @@ def _optimal_returns(problem: Problem, episodes: Episodes) -> Array:
     from smarthome.agents.planning.optimal import Optimal  # numba, which a cache hit does without
 
     agent, returns = Optimal(OptimalSettings(), problem), np.empty(len(episodes))
-    # Episodes on the same day share a plan if they are in the same batch.
-    by_day = np.argsort(episodes.start_time, kind="stable")
-    for batch in np.split(by_day, range(agent.most_homes, len(by_day), agent.most_homes)):
+    # Episodes with the same day and weather share a plan if they are in the same batch.
+    outdoor_c = episodes.signals.get("outdoor_c", np.zeros((1, len(episodes))))[0]
+    order = np.lexsort((outdoor_c, episodes.start_time))
+    for batch in np.split(order, range(agent.most_homes, len(order), agent.most_homes)):
         returns[batch] = play(agent, problem, episodes.take(batch)).returns
     return returns
 
@@ -108,8 +114,9 @@ def _cached(
         if stored.shape == (len(episodes) + 1,) and stored[-1] == _checksum(stored[:-1]):
             return stored[:-1]
     returns = np.asarray(compute(problem, episodes), dtype=float)
-    with contextlib.suppress(OSError):
-        _save_atomically(path, np.append(returns, _checksum(returns)))
+    if np.isfinite(returns).all():  # a solver that gave up may do better another time
+        with contextlib.suppress(OSError):
+            _save_atomically(path, np.append(returns, _checksum(returns)))
     return returns
 
 

@@ -41,15 +41,17 @@ def test_shared_weights_need_no_subsample():
     assert np.isfinite(optimum(*problem_and_episodes("env=heater", count=120)).returns).all()
 
 
-def test_large_plans_are_a_stated_subsample(monkeypatch):
+def test_large_plans_are_a_stated_subsample_of_different_days(monkeypatch):
     monkeypatch.setattr(module, "LARGE_PLAN_CELLS", 1)
     monkeypatch.setattr(module, "LARGE_PLANS_BUDGET_CELLS", 2_000_000)  # two of the heater's
-    found = optimum(*problem_and_episodes("env=heater", count=6))
-    assert np.flatnonzero(np.isfinite(found.returns)).tolist() == [0, 3]
-    assert "2 of 6" in found.note
+    problem, days = problem_and_episodes("env=heater", "weather=synthetic", count=2)
+    found = optimum(problem, days.take([0, 1, 0, 1]))
+    assert np.isfinite(found.returns).tolist() == [True, True, False, False]
+    assert "2 of 4" in found.note
 
 
-def test_a_home_beyond_dynamic_programming_gets_a_bound():
+def test_a_home_beyond_dynamic_programming_gets_a_bound(monkeypatch):
+    monkeypatch.setattr(module, "MOST_BOUNDED", 10)
     free, episodes = problem_and_episodes("env=heater", count=12)
     limited, _ = problem_and_episodes("env=heater", "env.tariff.limit_kw=50", count=1)
     bound = optimum(limited, episodes)

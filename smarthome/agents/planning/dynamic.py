@@ -102,10 +102,14 @@ class DynamicPlanner(Agent):
             if earlier:
                 self._plans.append(self._solve(outlook[homes[0]], earlier[homes[0]]))
             else:
-                self._recent[key] = self._recent.pop(key, None) or self._solve(outlook[homes[0]])
-                self._plans.append(self._recent[key])
+                self._plans.append(self._first_plan(key, outlook[homes[0]]))
         self._homes_of_plan = [np.array(homes) for homes in homes_by_outlook.values()]
         self._solve_seconds += time.perf_counter() - started
+
+    def _first_plan(self, key: bytes, outlook: Array) -> Plan:
+        plan = self._recent.pop(key) if key in self._recent else self._solve(outlook)
+        self._recent[key] = plan  # now the newest
+        return plan
 
     def _solve(self, outlook: Array, earlier: Plan | None = None) -> Plan:
         self._solves += 1

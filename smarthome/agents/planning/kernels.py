@@ -1,14 +1,15 @@
 """The inner loops of dynamic programming, compiled by numba. They know no physics.
 
-A kernel's first six arguments are the `Moves` of a table: [steps, outcomes, modes, settings,
-levels]. `worth[..., 0]` multiplies an appliance's own reward and `worth[..., 1]` its kWh.
+Unsigned indices spare numba its test for negative ones. A kernel's first six arguments are the
+`Moves` of a table: [steps, outcomes, modes, settings, levels]. `worth[..., 0]` multiplies an
+appliance's own reward and `worth[..., 1]` its kWh.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import boolean, float32, float64, int64, njit, types, uint64
+from numba import boolean, float32, float64, int64, njit, types
 
 from smarthome.schema import Array
 
@@ -38,15 +39,15 @@ _MOVES = (_given(int64, 5), *[_given(float64, 5)] * 4, _given(boolean, 5))
 
 @njit(inline="always")
 def _between(values: Array, position: float) -> float:
-    lower = uint64(int64(position))
-    upper = min(lower + uint64(1), uint64(len(values) - 1))
+    lower = int(position)
+    upper = min(lower + 1, len(values) - 1)
     return values[lower] + (position - lower) * (values[upper] - values[lower])
 
 
 @njit(inline="always")
 def _bracket(levels: Array, level: float) -> tuple[int, int, float]:
     """The levels below and above, which are the same one if `level` is on it or past an end."""
-    upper = min(np.searchsorted(levels, level), len(levels) - 1)
+    upper = min(int(np.searchsorted(levels, level)), len(levels) - 1)
     lower = max(upper - 1, 0)
     share = (level - levels[lower]) / (levels[upper] - levels[lower]) if upper else 0.0
     if share < ON_A_LEVEL:
@@ -58,8 +59,8 @@ def _bracket(levels: Array, level: float) -> tuple[int, int, float]:
 def _add_between(total: Array, rows: Array, position: float, weight: float) -> None:
     lower = int(position)
     below, above = rows[lower], rows[min(lower + 1, len(rows) - 1)]
-    of_above = float32(weight * (position - lower))
-    of_below = float32(weight) - of_above
+    of_above = np.float32(weight * (position - lower))
+    of_below = np.float32(weight) - of_above
     for r in range(len(total)):
         total[r] += of_below * below[r] + of_above * above[r]
 
@@ -79,7 +80,7 @@ def _pack(
     for m in range(modes):
         for s in range(settings):
             for g in range(levels):
-                at, x = (row, 0, m, s, g), uint64(m * levels + g)
+                at, x = (row, 0, m, s, g), np.uint64(m * levels + g)
                 lower = int(position[at])
                 lowers[s, x] = mode[at] * levels + lower
                 packed[0, s, x], packed[1, s, x] = position[at] - lower, reward[at]
@@ -108,7 +109,7 @@ def back_up_alone(
         best[:] = -np.inf
         for s in range(settings):
             for x in range(size):
-                below, above = later[lowers[s, x]], later[uint64(lowers[s, x]) + uint64(1)]
+                below, above = later[lowers[s, x]], later[np.uint64(lowers[s, x]) + np.uint64(1)]
                 gain = per_reward * rewards[s, x] + per_kwh * kwhs[s, x] + barriers[s, x]
                 value = gain + below + shares[s, x] * (above - below)
                 best[x] = value if value > best[x] else best[x]
@@ -177,12 +178,12 @@ def back_up_axis(
                 drawn, own = kwh[row, 0, m, s, g], 0.0
                 for o in range(odds.shape[1]):
                     own += odds[m, o] * reward[row, o, m, s, g]
-                gain = float32(at_home[0] * own + at_home[1] * drawn)
-                extra = float32(away[0] * own + away[1] * drawn) - gain
+                gain = np.float32(at_home[0] * own + at_home[1] * drawn)
+                extra = np.float32(away[0] * own + away[1] * drawn) - gain
                 for r in range(len(value)):
                     value[r] = gain + extra * away_by_rest[r]
                 reading = np.searchsorted(meter_after, meter_before[k] + drawn - METER_SLACK_KWH)
-                states = onward[min(reading, len(meter_after) - 1)]
+                states = onward[min(int(reading), len(meter_after) - 1)]
                 for o in range(odds.shape[1]):
                     if odds[m, o] > 0:
                         first, end = first_of_mode[mode[row, o, m, s, g] :][:2]
