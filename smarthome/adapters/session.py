@@ -55,7 +55,7 @@ class Session:
 
     def _checked(self, actions: Array, homes: int) -> Array:
         if actions.size == homes * len(self._counts) and actions.ndim <= 2:
-            # Appliance-major, as the simulator reads them; unsigned, so a negative one is too large.
+            # One row for each appliance. Viewed as unsigned, a negative setting is too large.
             settings = actions.reshape(homes, -1).T.astype(np.int64, order="C")
             in_range = np.maximum.reduce(settings.view(np.uint64), 1) < self._counts
             whole = actions.dtype.kind in "iub" or (settings.T.ravel() == actions.ravel()).all()

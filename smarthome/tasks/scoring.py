@@ -83,7 +83,7 @@ def _close(metrics: dict[str, Any], folder: RunFolder) -> None:
     folder.write_table("summary.csv", table)
     folder.say(for_terminal(table, title(metrics)))
     if note := metrics["eval"]["optimum_note"]:
-        folder.say(note)
+        folder.say(f"Optimum: {note}")
     reported = {key: value for key, value in metrics["decisions"].items() if key != "seconds_each"}
     if reported:
         folder.say(

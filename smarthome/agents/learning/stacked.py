@@ -1,7 +1,7 @@
 """Many small networks as one: each layer of all of them is a single batched product.
 
 Networks this small spend their time in call overhead, not arithmetic. So all parameters share one
-flat buffer, and the backward pass and Adam are written out, at a third of autograd's cost.
+flat buffer, and the backward pass and Adam are written out instead of left to autograd.
 """
 
 import math
@@ -79,13 +79,15 @@ class Adam:
         self.gradient = network.zeros_like()
         self.mean = torch.zeros_like(network.flat)
         self.mean_square = torch.zeros_like(network.flat)
+        self._spare = torch.zeros_like(network.flat)
+        self._epsilon_square = network.flat.new_full((1,), ADAM_EPSILON**2)
 
     def step(self, number: int, learning_rate: float) -> None:
         """`number` counts from 1."""
         gradient, (beta, square_beta) = self.gradient.flat, ADAM_BETAS
         self.mean.lerp_(gradient, 1 - beta)
-        self.mean_square.lerp_(gradient.square(), 1 - square_beta)
-        root_correction = math.sqrt(1 - square_beta**number)
-        spread = self.mean_square.sqrt().add_(ADAM_EPSILON * root_correction)
-        rate = learning_rate * root_correction / (1 - beta**number)
-        self.parameters.addcdiv_(self.mean, spread, value=-rate)
+        self.mean_square.lerp_(torch.mul(gradient, gradient, out=self._spare), 1 - square_beta)
+        # Epsilon goes under the root, since `rsqrt` is several times as fast as `sqrt`.
+        scale = torch.add(self.mean_square, self._epsilon_square, out=self._spare).rsqrt_()
+        rate = learning_rate * math.sqrt(1 - square_beta**number) / (1 - beta**number)
+        self.parameters.addcmul_(self.mean, scale, value=-rate)
