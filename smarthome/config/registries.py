@@ -61,6 +61,15 @@ APPLIANCES = Registry(
     },
 )
 
+ELASTIC_APPLIANCES = Registry(
+    "smarthome.homes",
+    {
+        "memoryless": "elastic:Memoryless",
+        "full_memory": "elastic:FullMemory",
+        "partial_memory": "elastic:PartialMemory",
+    },
+)
+
 _Q_LEARNER = ("learning.q_settings:QSettings", "learning.q_learner:QLearner")
 
 # A learner's builder is a `Learner` class. Any other is called as builder(settings, problem, seed).

@@ -10,9 +10,11 @@ from annotated_types import Ge, Gt, Le, Lt
 
 from smarthome.agents.base import AgentSettings, LearnerSettings
 from smarthome.config import registries
+from smarthome.config.elastic import SIMULATED_HOMES, check_groups, parse_elastic
 from smarthome.config.home import parse_home
 from smarthome.config.nodes import parse, parse_named, plain
 from smarthome.errors import SmarthomeError
+from smarthome.homes.elastic import ElasticHome
 from smarthome.homes.home import Home
 from smarthome.schema import NonNegative, Settings
 from smarthome.weights.base import Weights
@@ -86,7 +88,7 @@ class Config:
     train: Train
     eval: Eval
     source: str | None
-    home: Home
+    env: Home | ElasticHome
     agent: AgentSettings
     weights: Weights
     prices: Any
@@ -96,6 +98,16 @@ class Config:
 
     def name(self, group: str) -> str:
         return str(self.plain[group]["name"])
+
+    @property
+    def home(self) -> Home:
+        """The home to simulate. Whatever asks for one thereby refuses an elastic home."""
+        if isinstance(self.env, ElasticHome):
+            raise SmarthomeError(
+                f"task={self.name('task')} plays a home step by step, and env={self.env.name} is "
+                f"one convex program: use {SIMULATED_HOMES}, or task=train"
+            )
+        return self.env
 
     @property
     def learns(self) -> bool:
@@ -118,15 +130,21 @@ def validate(node: dict[str, Any]) -> Config:
     for group, registry in NAMED_GROUPS.items():
         groups[group] = parse_named(registry, node[group], group)
         complete[group] = {"name": node[group]["name"], **plain(groups[group])}
-    home, complete["env"] = parse_home(root.env, priced=root.prices["name"] != "none")
-    groups["weights"].schedule(home, 1.0)  # refuses weights that do not fit the home
-    _check_agent(groups["agent"], root, home)
+    env: Home | ElasticHome
+    if root.env.get("kind") == "elastic":
+        env, complete["env"] = parse_elastic(root.env)
+        check_groups(complete)
+    else:
+        env, complete["env"] = parse_home(root.env, priced=root.prices["name"] != "none")
+        groups["weights"].schedule(env, 1.0)  # refuses weights that do not fit the home
+        _check_agent(groups["agent"], root, env)
+    _check_transfer(groups["agent"], root)
     task = parse_named(registries.TASKS, root.task, "task")
     complete["task"] = {"name": root.task["name"], **plain(task)}
     scalars = ("seed", "seeds", "device", "threads", "plots", "train", "eval", "source")
     config = Config(
         plain=complete,
-        home=home,
+        env=env,
         task=task,
         **groups,
         **{name: getattr(root, name) for name in scalars},
@@ -142,6 +160,9 @@ def _check_agent(agent: AgentSettings, root: Root, home: Home) -> None:
         agent.check(home)
     except SmarthomeError as error:
         raise SmarthomeError(f"{pair}: {error}") from None
+
+
+def _check_transfer(agent: AgentSettings, root: Root) -> None:
     if root.transfer["name"] != "none" and not isinstance(agent, LearnerSettings):
         raise SmarthomeError(
             f"transfer={root.transfer['name']} needs a learner such as agent=ppo or agent=madrl, "

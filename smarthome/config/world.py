@@ -10,36 +10,26 @@ from smarthome.agents.base import Problem
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.home import Home
 from smarthome.homes.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.signals.sources import SyntheticDays
 from smarthome.signals.undated import ConstantWeather, HourlyPrices, NoPrices
 
 if TYPE_CHECKING:
+    from smarthome.homes.days import Calendar, DayPool
     from smarthome.signals.signal import Signal
 
 MOST_DAYS_LISTED = 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class World:
+class Inputs:
     """`data` says what was read and how it was split, as plain data for the run folder."""
 
-    problem: Problem
-    training_days: Scenario | str  # or why there are none
-    held_out: Scenario
     series: dict[str, "Signal"] = field(default_factory=dict)
     timezone: str = "UTC"
     data: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def training(self) -> Scenario:
-        if isinstance(self.training_days, str):
-            raise SmarthomeError(self.training_days)
-        return self.training_days
-
-    def evaluation_episodes(self, config: Config) -> Episodes:
-        return self.held_out.spread(config.eval.seed, config.eval.episodes)
 
     def notes(self) -> list[str]:
         """The lines that every run prints about its data."""
@@ -62,6 +52,52 @@ class World:
         return lines
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class World(Inputs):
+    problem: Problem
+    training_days: Scenario | str  # or why there are none
+    held_out: Scenario
+
+    @property
+    def training(self) -> Scenario:
+        if isinstance(self.training_days, str):
+            raise SmarthomeError(self.training_days)
+        return self.training_days
+
+    def evaluation_episodes(self, config: Config) -> Episodes:
+        return self.held_out.spread(config.eval.seed, config.eval.episodes)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PricedDays(Inputs):
+    """All that an elastic home meets."""
+
+    prices: Array  # [slots, days]
+    start_time: Array  # UTC; NaT when the prices have no dates
+
+
+def build_priced_days(config: Config) -> PricedDays:
+    """The held-out days, or `eval.episodes` spread evenly over them."""
+    if isinstance(config.prices, HourlyPrices):
+        _refuse_dates(config)
+        clock = config.env.clock
+        prices = clock.by_step(config.prices.cents_per_kwh, clock.steps)[:, None]
+        days = PricedDays(prices=prices, start_time=np.array(["NaT"], dtype="datetime64[s]"))
+    else:
+        series, timezone = read_series(config)
+        _, _, pool, data = _split(config, series, timezone)
+        days = PricedDays(
+            prices=pool.signals["price"],
+            start_time=pool.start_time,
+            series=series,
+            timezone=timezone,
+            data=data,
+        )
+    count = config.eval.episodes or len(days.start_time)
+    chosen = np.arange(count) * len(days.start_time) // count
+    return replace(days, prices=days.prices[:, chosen], start_time=days.start_time[chosen])
+
+
 def build_world(config: Config) -> World:
     home = config.home
     undated: dict[str, Array] = {}
@@ -76,12 +112,7 @@ def build_world(config: Config) -> World:
     if _dated_sources(config):
         world = _dated_world(config, blank)
     else:
-        for key, days in (("train", config.train), ("eval", config.eval)):
-            if days.first_day or days.last_day:
-                raise SmarthomeError(
-                    f"{key}.first_day and {key}.last_day need dated input: "
-                    "add prices=file or weather=file (or synthetic)"
-                )
+        _refuse_dates(config)
         problem = Problem(home=home, weights=config.weights, mean_price=blank.mean_price)
         world = World(problem=problem, training_days=blank, held_out=blank)
     for name, passive in home.passives.items():
@@ -93,9 +124,19 @@ def build_world(config: Config) -> World:
     return world
 
 
+def _refuse_dates(config: Config) -> None:
+    for key, days in (("train", config.train), ("eval", config.eval)):
+        if days.first_day or days.last_day:
+            raise SmarthomeError(
+                f"{key}.first_day and {key}.last_day need dated input: "
+                "add prices=file or weather=file (or synthetic)"
+            )
+
+
 def _dated_sources(config: Config) -> dict[str, Any]:
     sources = {"prices": config.prices, "weather": config.weather}
-    sources |= {f"appliance {name}": p.file for name, p in config.home.passives.items() if p.file}
+    passives = config.env.passives if isinstance(config.env, Home) else {}
+    sources |= {f"appliance {name}": p.file for name, p in passives.items() if p.file}
     return {
         key: source
         for key, source in sources.items()
@@ -141,21 +182,38 @@ def _load(sources: dict[str, Any], timezone: str) -> dict[str, "Signal"]:
     return series
 
 
-def _dated_world(config: Config, blank: Scenario) -> World:
-    from smarthome.homes.days import Calendar, DayPool, DayRange
+def _split(
+    config: Config, series: dict[str, "Signal"], timezone: str
+) -> tuple["Calendar", "DayPool", "DayPool", dict[str, Any]]:
+    """The calendar, its training and held-out days, and the `data` that describes them."""
+    from smarthome.homes.days import Calendar, DayRange
     from smarthome.signals.signal import parse_timezone
 
-    series, timezone = read_series(config)
-    if not any(passive.needs_sun and not passive.file for passive in blank.home.passives.values()):
-        series.pop("sun_kw_per_m2", None)
-    calendar = Calendar(blank.home, series, parse_timezone(timezone))
+    calendar = Calendar(config.env, series, parse_timezone(timezone))
     train, held_out = calendar.split(
         DayRange(config.train.first_day, config.train.last_day),
         DayRange(config.eval.first_day, config.eval.last_day),
         config.eval.held_out_share,
     )
+    data = {
+        "timezone": timezone,
+        "sha256": {name: signal.sha256 for name, signal in series.items()},
+        "synthetic": [name for name, signal in series.items() if signal.synthetic],
+        "filled_steps": calendar.filled_steps,
+        "days_left_out": [str(day) for day in calendar.days_left_out],
+        "train": train.summary(),
+        "eval": held_out.summary(),
+    }
+    return calendar, train, held_out, data
 
-    def scenario(pool: DayPool) -> Scenario:
+
+def _dated_world(config: Config, blank: Scenario) -> World:
+    series, timezone = read_series(config)
+    if not any(passive.needs_sun and not passive.file for passive in blank.home.passives.values()):
+        series.pop("sun_kw_per_m2", None)
+    calendar, train, held_out, data = _split(config, series, timezone)
+
+    def scenario(pool: "DayPool") -> Scenario:
         days = len(pool.start_time)
         undated = {name: np.repeat(values, days, axis=1) for name, values in blank.signals.items()}
         return replace(blank, signals=undated | pool.signals, start_time=pool.start_time)
@@ -169,13 +227,5 @@ def _dated_world(config: Config, blank: Scenario) -> World:
         held_out=evaluation,
         series=series,
         timezone=timezone,
-        data={
-            "timezone": timezone,
-            "sha256": {name: signal.sha256 for name, signal in series.items()},
-            "synthetic": [name for name, signal in series.items() if signal.synthetic],
-            "filled_steps": calendar.filled_steps,
-            "days_left_out": [str(day) for day in calendar.days_left_out],
-            "train": train.summary(),
-            "eval": held_out.summary(),
-        },
+        data=data,
     )

@@ -51,7 +51,7 @@ def episode_table(record: Record, home: Home, first: int = 0) -> pd.DataFrame:
     """`reward.*` columns are the unweighted channels."""
     columns: dict[str, Array] = {"episode": first + np.arange(len(record.episodes))}
     if not np.isnat(record.episodes.start_time).all():
-        columns["start_utc"] = _stamps(record.episodes.start_time)
+        columns["start_utc"] = stamps(record.episodes.start_time)
     columns |= {"return": record.returns, "kwh": record.net_kwh.sum(0)}
     peak_kw = record.net_kwh.max(0).clip(min=0) / home.clock.step_hours
     if home.priced:
@@ -81,7 +81,7 @@ def step_table(record: Record, home: Home, first: int, count: int) -> pd.DataFra
     }
     if not np.isnat(episodes.start_time).all():
         offsets = steps * np.timedelta64(clock.step_minutes, "m")
-        columns["time_utc"] = _stamps(episodes.start_time[:count] + offsets)
+        columns["time_utc"] = stamps(episodes.start_time[:count] + offsets)
     signal_names = {"outdoor_c": "outdoor_c", "price": "price_cents_per_kwh"}
     for signal, column in (signal_names | {name: f"{name}.kw" for name in home.passives}).items():
         if signal in episodes.signals:
@@ -109,5 +109,5 @@ def _named(pattern: str, names: Iterable[object], values: Array) -> dict[str, Ar
     return {pattern.format(name): values[..., index] for index, name in enumerate(names)}
 
 
-def _stamps(times: Array) -> Array:
+def stamps(times: Array) -> Array:
     return np.datetime_as_string(times, unit="m", timezone="UTC")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from smarthome.errors import SmarthomeError
+from smarthome.homes.elastic import ElasticHome
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 from smarthome.signals.signal import Signal
@@ -42,7 +43,7 @@ class DayPool:
 class Calendar:
     """The series on one grid of the home's steps, over the days that they have in common."""
 
-    def __init__(self, home: Home, series: dict[str, Signal], zone: tzinfo) -> None:
+    def __init__(self, home: Home | ElasticHome, series: dict[str, Signal], zone: tzinfo) -> None:
         self.home, self.zone = home, zone
         self.step = pd.Timedelta(minutes=home.clock.step_minutes)
         first, last = common_days(series, zone)

@@ -1,6 +1,6 @@
 """A home: named appliances on one clock, with a tariff and contracts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -41,13 +41,13 @@ class Home:
     observation: tuple[str, ...] | None = None  # sensor names; None for all of them
 
     def __post_init__(self) -> None:
-        self._check_names()
+        check_names(self.appliances, self.passives)
         for name, appliance in self.appliances.items():
-            with _blaming(f"env.appliances.{name}"):
+            with blaming(f"env.appliances.{name}"):
                 appliance.check(self.clock)
         metered: set[int] = set()
         for name, contract in self.contracts.items():
-            with _blaming(f"env.contracts.{name}"):
+            with blaming(f"env.contracts.{name}"):
                 contract.check(self.clock)
                 steps = {step for span in contract.spans(self.clock) for step in span}
                 if steps & metered:
@@ -58,19 +58,6 @@ class Home:
                 f"env={self.name} is billed by price, so it needs prices: "
                 "add prices=synthetic, prices=hourly or prices=file"
             )
-
-    def _check_names(self) -> None:
-        if not 1 <= len(self.appliances) <= MOST_APPLIANCES:
-            raise SmarthomeError(
-                f"env.appliances has {len(self.appliances)} controlled appliances; "
-                f"a home needs 1 to {MOST_APPLIANCES}"
-            )
-        for name in (*self.appliances, *self.passives):
-            if name in RESERVED_NAMES or not name.replace("-", "_").isidentifier():
-                raise SmarthomeError(
-                    f"env.appliances.{name}: a name is made of letters, digits and underscores, "
-                    f"starts with a letter, and is none of {', '.join(RESERVED_NAMES)}"
-                )
 
     @cached_property
     def channels(self) -> tuple[Channel, ...]:
@@ -129,8 +116,22 @@ class Home:
         return any(appliance.needs_weather for appliance in self.appliances.values())
 
 
+def check_names(appliances: Collection[str], passives: Collection[str] = ()) -> None:
+    if not 1 <= len(appliances) <= MOST_APPLIANCES:
+        raise SmarthomeError(
+            f"env.appliances has {len(appliances)} controlled appliances; "
+            f"a home needs 1 to {MOST_APPLIANCES}"
+        )
+    for name in (*appliances, *passives):
+        if name in RESERVED_NAMES or not name.replace("-", "_").isidentifier():
+            raise SmarthomeError(
+                f"env.appliances.{name}: a name is made of letters, digits and underscores, "
+                f"starts with a letter, and is none of {', '.join(RESERVED_NAMES)}"
+            )
+
+
 @contextmanager
-def _blaming(key: str) -> Iterator[None]:
+def blaming(key: str) -> Iterator[None]:
     try:
         yield
     except SmarthomeError as error:

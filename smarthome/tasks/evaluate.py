@@ -7,6 +7,7 @@ from smarthome.config.schema import Config
 from smarthome.config.world import World
 from smarthome.results.folder import STAMP, RunFolder
 from smarthome.schema import Settings
+from smarthome.tasks import train
 from smarthome.tasks.jobs import open_world
 from smarthome.tasks.saved import SavedRun
 from smarthome.tasks.train import draw
@@ -20,15 +21,14 @@ class Options(Settings):
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
-    from smarthome.tasks.scoring import evaluate, untrained_agents
-
     source = SavedRun.of_source(config)
-    world = open_world(config, folder)
     if not config.learns:
-        return evaluate(config, world, folder, untrained_agents(config, world.problem))
+        return train.run(config, folder)  # with nothing to train, that only evaluates
 
+    from smarthome.tasks.scoring import evaluate
     from smarthome.tasks.training import torch_threads
 
+    world = open_world(config, folder)
     # Prices are still measured against the mean of the days that the source trained on.
     world = replace(world, problem=replace(world.problem, mean_price=source.trained.mean_price))
     agents = source.policies(config, world.problem)

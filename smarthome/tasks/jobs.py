@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from smarthome.config.registries import TASKS
 from smarthome.config.schema import Config
-from smarthome.config.world import World, build_world
+from smarthome.config.world import Inputs, World, build_world
 from smarthome.errors import SmarthomeError
 from smarthome.results.folder import (
     CHECKPOINT,
@@ -109,19 +109,23 @@ def _finish(config: Config, folder: RunFolder) -> None:
 
 
 def open_world(config: Config, folder: RunFolder) -> World:
-    """Read the config's data, say how it was understood, and record its hashes."""
     world = build_world(config)
-    if world.data:
+    note_inputs(world, folder)
+    return world
+
+
+def note_inputs(inputs: Inputs, folder: RunFolder) -> None:
+    """Say how the config's data was understood, and record its hashes."""
+    if inputs.data:
         stamp = folder.read_json(STAMP)
-        if changed := data_changes(stamp, world.data):
+        if changed := data_changes(stamp, inputs.data):
             raise SmarthomeError(
                 f"the data ({', '.join(changed)}) has changed since this run began; "
                 f"start afresh with rerun={folder.path}"
             )
-        folder.write_json(STAMP, stamp | {"data": world.data})
-    for line in world.notes():
+        folder.write_json(STAMP, stamp | {"data": inputs.data})
+    for line in inputs.notes():
         folder.say(line)
-    return world
 
 
 def synthetic_groups(config: Config) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
+from smarthome.homes.elastic import ElasticHome
 from smarthome.results.folder import RunFolder
 from smarthome.schema import Settings
 from smarthome.tasks.jobs import open_world
@@ -21,6 +22,11 @@ class Options(Settings):
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
+    if isinstance(config.env, ElasticHome):
+        from smarthome.tasks.elastic import schedule_days
+
+        return schedule_days(config, config.env, folder)
+
     from smarthome.tasks.scoring import evaluate, untrained_agents
 
     world = open_world(config, folder)
@@ -35,7 +41,11 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
+    from smarthome.results.elastic_plots import draw_elastic_run
     from smarthome.results.run_plots import draw_run
     from smarthome.results.summary import title
 
-    draw_run(folder, config.home, title(metrics))
+    if isinstance(config.env, ElasticHome):
+        draw_elastic_run(folder, config.env, title(metrics))
+    else:
+        draw_run(folder, config.env, title(metrics))
