@@ -41,8 +41,9 @@ appliances:
     start_kwh: 9
     reserve_share: 0.8
     penalty: 20
-observation: full
+observation: rich  # or paper, or full (which is rich without the prospects)
 observations:
+  rich: [appliances, outdoor_c, hour, hours_left, price, day_ahead, prospects]
   paper:
     - interruptible.done_share
     - uninterruptible.started

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from smarthome.agents.learning.ppo_settings import Lessons
 from smarthome.schema import Settings
 
 
@@ -14,3 +15,13 @@ class NoTransfer(Settings):
 class FromRun(Settings):
     path: str
     grow: bool = False  # allow a home with more appliances, objectives or sensors
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromNearest(Settings):
+    library: str  # a folder with runs in it, at any depth
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromPlanner(Lessons):
+    """Start from a policy that the exact planner has taught."""

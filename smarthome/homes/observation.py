@@ -9,10 +9,12 @@ import numpy as np
 
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.home import Home
+from smarthome.homes.prospects import PROSPECTS, Forecast
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 
 OTHER_APPLIANCE_SENSORS = "appliances"
+PROSPECT_SENSORS = "prospects"  # as an entry of an observation: those of every appliance
 MOST_JOINT_ACTIONS = 4096
 
 
@@ -43,7 +45,7 @@ class Observer:
 
     def observe(self, simulator: Simulator) -> Array:
         """[homes, features]."""
-        readings = {
+        readings: dict[str, Any] = {
             name: appliance.observe(simulator.states[name], simulator.now)
             for name, appliance in simulator.home.appliances.items()
         }
@@ -76,6 +78,8 @@ def _chosen(home: Home, available: dict[str, Sensor]) -> list[str]:
                 for other in defaults
                 if other.partition(".")[0] in owners and other not in home.observation
             ]
+        elif name == PROSPECT_SENSORS:
+            chosen += [other for other in available if other.endswith(f".{PROSPECT_SENSORS}")]
         elif name in available:
             chosen.append(name)
         elif name != "price":  # a home may list prices and run without them
@@ -107,6 +111,9 @@ def _sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
     )
     if home.priced:
         yield from _price_sensors(home)
+        for name, appliance in home.appliances.items():
+            if type(appliance) in PROSPECTS:
+                yield f"{name}.{PROSPECT_SENSORS}", _prospect_sensor(home, name)
     if math.prod(home.setting_counts) <= MOST_JOINT_ACTIONS:
         yield "legal", _joint_mask(home)
 
@@ -161,6 +168,22 @@ def _price_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
     ]:
         parts = tuple(f"in_{step * home.clock.step_minutes}_min" for step in steps)
         yield name, Sensor((0, 2), read, parts, in_mean_prices=True)
+
+
+def _prospect_sensor(home: Home, name: str) -> Sensor:
+    appliance = home.appliances[name]
+    prospects = PROSPECTS[type(appliance)]
+
+    def read(simulator: Simulator, readings: dict[str, Any]) -> Array:
+        if "price" not in readings:  # made once for all appliances, none of which has this name
+            readings["price"] = Forecast.of(simulator)
+        values = prospects.read(appliance, simulator.states[name], simulator.now, readings["price"])
+        rows = np.empty((len(values), simulator.homes), dtype=np.float32)
+        for row, value in zip(rows, values, strict=True):
+            row[:] = value
+        return rows
+
+    return Sensor((-1, 1), read, prospects.parts, by_default=False)
 
 
 def joint_settings(setting_counts: tuple[int, ...]) -> Array:

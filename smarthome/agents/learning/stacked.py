@@ -16,10 +16,17 @@ ADAM_EPSILON = 1e-8
 
 
 class StackedMlp:
-    """`members` ReLU networks for each seed. Inputs are [seeds × members, batch, features]."""
+    """`members` ReLU (or tanh) networks for each seed, on [seeds × members, batch, features]."""
 
-    def __init__(self, seeds: int, members: int, sizes: Sequence[int], device: str = "cpu") -> None:
-        self.seeds, self.members, self.sizes = seeds, members, tuple(sizes)
+    def __init__(
+        self,
+        seeds: int,
+        members: int,
+        sizes: Sequence[int],
+        device: str = "cpu",
+        tanh: bool = False,
+    ) -> None:
+        self.seeds, self.members, self.sizes, self.tanh = seeds, members, tuple(sizes), tanh
         count = seeds * members
         shapes = [(count, inputs, outputs) for inputs, outputs in pairwise(sizes)]
         shapes += [(count, 1, outputs) for outputs in sizes[1:]]
@@ -32,7 +39,7 @@ class StackedMlp:
         self._transposed = [weight.mT for weight in self.weights]
 
     def zeros_like(self) -> "StackedMlp":
-        return StackedMlp(self.seeds, self.members, self.sizes, str(self.flat.device))
+        return StackedMlp(self.seeds, self.members, self.sizes, str(self.flat.device), self.tanh)
 
     def by_seed(self) -> dict[str, Tensor]:
         """Live views of shape [seeds, members, ...]."""
@@ -60,7 +67,7 @@ class StackedMlp:
                 layer_inputs.append(hidden)
             hidden = torch.baddbmm(bias, hidden, weight)
             if weight is not last:
-                hidden.relu_()
+                hidden = hidden.tanh_() if self.tanh else hidden.relu_()
         return hidden
 
     def backward(self, layer_inputs: list[Tensor], slope: Tensor, into: "StackedMlp") -> None:
@@ -70,7 +77,8 @@ class StackedMlp:
             torch.bmm(inputs.mT, slope, out=into.weights[layer])
             torch.sum(slope, 1, keepdim=True, out=into.biases[layer])
             if layer:
-                slope = torch.bmm(slope, self._transposed[layer]).mul_(inputs.sign())
+                derivative = 1 - inputs.square() if self.tanh else inputs.sign()
+                slope = torch.bmm(slope, self._transposed[layer]).mul_(derivative)
 
 
 class Adam:

@@ -1,0 +1,3 @@
+# Start from the run whose home is most like this one: transfer.library=DIR.
+name: nearest
+library: ???
