@@ -13,6 +13,7 @@ defaults:
   - optional tuned/agent@agent: ${agent}_${env}
   - optional tuned/weather@weather: ${weather}_${env}
   - optional tuned/prices@prices: ${prices}_${env}
+  - optional tuned/eval@eval: ${env}
 
 seed: 0
 seeds: 1  # trained side by side: seed, seed + 1, ...

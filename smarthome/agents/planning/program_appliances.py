@@ -37,10 +37,6 @@ def formulate(appliance: Appliance, name: str, program: Program) -> Use:
     )
 
 
-def has_formulation(appliance: Appliance) -> bool:
-    return formulate.dispatch(type(appliance)) is not formulate.dispatch(object)
-
-
 def _state_and_weight(name: str, program: Program) -> tuple[State, Array]:
     return program.outlook.states[name], program.outlook.weight(name, "comfort")
 
@@ -153,7 +149,7 @@ def _ev_charger(car: EvCharger, name: str, program: Program) -> Use:
     """
     (state, weight), visits = _state_and_weight(name, program), program.outlook.visits[name]
     plugged_in, most_kwh = visits.present > 0, car.max_kw * program.clock.step_hours
-    setting, full = program.count(car.settings - 1), program.count(plugged_in.any(1))
+    setting, full = program.count(car.settings - 1), program.count(plugged_in.max(1))
     kwh, soc_kwh = program.amount(), program.amount(car.capacity_kwh)
     offered_kwh = car.kw_per_setting * program.clock.step_hours * setting
     stays = ~visits.arrives

@@ -145,9 +145,13 @@ def _contract(
     margin_kwh = TOLERANCE_KWH if optimistic else CONTRACT_MARGIN_KWH
     left_kwh = contract.threshold_kwh - margin_kwh - (outlook.metered_kwh if first < 0 else 0.0)
     excess_kwh = np.maximum(meter.most_kwh[steps].sum(0) - left_kwh, 0)
-    fails = program.switch()
-    allowed_kwh = program.given(left_kwh) + program.given(excess_kwh) * fails
-    program.require(cp.sum(meter.kwh[steps]) <= allowed_kwh)
+    spare_kwh = np.maximum(left_kwh - meter.least_kwh[steps].sum(0), 0)
+    fails, over_kwh = program.switch(), cp.sum(meter.kwh[steps]) - program.given(left_kwh)
+    program.require(
+        over_kwh <= program.given(excess_kwh) * fails,
+        # Or a search that stops early could count a penalty that is never charged.
+        -over_kwh <= program.given(spare_kwh) * (1 - fails),
+    )
     channels = [outlook.home.channel_index[name, "contract"] for name in outlook.home.appliances]
     pick: Callable[..., Array] = np.min if optimistic else np.max
     weight = pick(outlook.weights[steps.stop - 1][:, channels], axis=1)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smarthome.agents.base import Agent, AgentSettings, Problem, View
-from smarthome.agents.planning.program_outlook import Outlook, expected, foreseen
 from smarthome.agents.planning.program import Program
+from smarthome.agents.planning.program_outlook import Outlook, expected, foreseen
 from smarthome.agents.planning.program_settings import ProgramSettings
 from smarthome.agents.planning.program_solver import Solver, SolverLog
 from smarthome.agents.rule import Rule
@@ -90,7 +90,7 @@ class ProgramPlanner(Agent):
 
     @staticmethod
     def _is_legal(settings: Array, view: View) -> Array:
-        return np.take_along_axis(view.legal, settings[..., None], -1).all((1, 2))
+        return np.take_along_axis(view.legal, settings[..., None], -1).min((1, 2))
 
 
 class EpisodePlan(NamedTuple):

@@ -33,7 +33,7 @@ class ProgramSettings(SolverLimits):
 
 @dataclass(frozen=True, kw_only=True)
 class ConvexSettings(AgentSettings):
-    replan_hours: NonNegative = 4.0
+    replan_hours: NonNegative = 1.0
     time_limit_s: Positive = 10.0
 
     def check(self, home: Home) -> None:

@@ -16,7 +16,15 @@ from smarthome.agents.planning.program_settings import SolverLimits
 from smarthome.schema import Array
 
 HIGHS_FEASIBLE = 2  # its `primal_solution_status` when it holds a plan
-HIGHS_OPTIONS: dict[str, Any] = {}
+# On programs this small, plain rounding finds plans sooner than the heavier searches do.
+HIGHS_OPTIONS = {
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_heuristic_run_zi_round": True,
+    "mip_heuristic_run_shifting": True,
+    "mip_allow_restart": False,
+    "mip_detect_symmetry": False,
+}
 
 
 class Plan(NamedTuple):
@@ -59,7 +67,7 @@ class Solver:
             return Plan(status, time.perf_counter() - started)
         settings = np.column_stack([np.asarray(use.setting.value) for use in self.uses])
         kwh = np.column_stack([np.asarray(use.kwh.value) for use in self.uses])
-        cost = float(self.problem.value)
+        cost = float(np.asarray(self.problem.value))
         return Plan(status, time.perf_counter() - started, settings, kwh, cost, cost - slack)
 
     def _run(self) -> tuple[str, bool, float]:
@@ -73,7 +81,8 @@ class Solver:
             return status, status == cp.OPTIMAL, 0.0
         stops = {"mip_rel_gap": limits.gap, "mip_max_nodes": limits.node_limit}
         problem.solve(solver=cp.HIGHS, **common, **stops, **HIGHS_OPTIONS)
-        status, info = problem.status, problem.solver_stats.extra_stats
+        info: Any = problem.solver_stats.extra_stats
+        status = problem.status
         if status == cp.USER_LIMIT:
             status = "node_limit" if info.mip_node_count >= limits.node_limit else "time_limit"
         if not problem.is_mixed_integer():
