@@ -171,7 +171,7 @@ def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
 def _load(sources: dict[str, Any], timezone: str) -> dict[str, "Signal"]:
     from smarthome.signals.load import load_power, load_prices, load_weather
 
-    series = {}
+    series: dict[str, Signal] = {}
     for key, source in sources.items():
         if key == "prices":
             series |= load_prices(source, timezone)

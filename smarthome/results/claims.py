@@ -122,13 +122,15 @@ def _for_terminal(claims: Sequence[Claim]) -> Table:
     counts = Counter(claim.verdict for claim in claims)
     tally = ", ".join(f"{verdict}: {counts[verdict]}" for verdict in COLOURS)
     table = Table(title=f"Claims ({tally})", title_justify="left", box=box.HORIZONTALS)
-    table.show_lines = True
-    for heading in ("Claim", "Published", "Test", "Ours (95% interval)"):
-        table.add_column(heading, overflow="fold")
-    table.add_column("Verdict", no_wrap=True)
+    table.show_lines, table.show_header = True, False
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
     for claim in claims:
-        cells = map(Text, (claim.text, claim.published, claim.test, _ours(claim)))
-        table.add_row(*cells, Text(claim.verdict, COLOURS[claim.verdict]))
+        details = f"\nTest: {claim.test}\nPublished: {claim.published}. Ours: {_ours(claim)}"
+        table.add_row(
+            Text(claim.verdict, COLOURS[claim.verdict]),
+            Text.assemble((claim.text, "bold"), details),
+        )
     return table
 
 
@@ -136,7 +138,7 @@ def _ours(claim: Claim) -> str:
     low, high = claim.interval
     if claim.over == "exact" or math.isnan(low):
         return f"{_short(claim.ours)} ({claim.over})"
-    return f"{_short(claim.ours)} ({_short(low)} to {_short(high)}, {claim.over})"
+    return f"{_short(claim.ours)} (95%: {_short(low)} to {_short(high)}, {claim.over})"
 
 
 def _short(value: float) -> str:

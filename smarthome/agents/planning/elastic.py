@@ -71,7 +71,7 @@ class Scheduler:
     @property
     def objective(self) -> float:
         """Of the last schedule, as the solver sees it."""
-        return float(self.problem.value) * self._scale
+        return float(np.asarray(self.problem.value)) * self._scale
 
     @property
     def _ran_out_of_time(self) -> bool:

@@ -47,7 +47,7 @@ def refuse_conflicts(limits: list[Limit], physics: list[cp.Constraint]) -> None:
             f"the check of the limits ended with the status '{problem.status or cp.SOLVER_ERROR}'; "
             "bring the limits of the home to more similar sizes"
         )
-    if problem.value <= TOLERANCE:
+    if np.asarray(leeway.value) <= TOLERANCE:
         return
     involved = [np.abs(constraint.dual_value) > SMALLEST_MULTIPLIER for constraint in loosened]
     named = [_named(*pair) for pair in zip(limits, involved, strict=True) if pair[1].any()]
