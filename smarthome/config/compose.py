@@ -147,17 +147,19 @@ def _compose_with_home_file(choices: dict[str, str]) -> dict[str, Any]:
     return node | {"env": {"name": path.stem} | env}
 
 
-@cache
-def _hydra_compose(choices: tuple[tuple[str, str], ...], folders: tuple[Path, ...]) -> Any:
+def config_loader(folders: tuple[Path, ...]) -> ConfigLoaderImpl:
     setup_globals()
     search_path = create_config_search_path("pkg://smarthome.conf")
     for folder in folders:
         search_path.append("user", f"file://{folder}")
+    return ConfigLoaderImpl(search_path)
+
+
+@cache
+def _hydra_compose(choices: tuple[tuple[str, str], ...], folders: tuple[Path, ...]) -> Any:
     overrides = [f"{group}='{choice}'" for group, choice in choices]
     try:
-        composed = ConfigLoaderImpl(search_path).load_configuration(
-            "config", overrides, RunMode.RUN
-        )
+        composed = config_loader(folders).load_configuration("config", overrides, RunMode.RUN)
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         raise SmarthomeError(f"cannot compose the config: {error}") from None
     node: Any = OmegaConf.to_container(composed)

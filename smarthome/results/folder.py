@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+LOG_WIDTH = 120
 OUTPUTS = "outputs"
 CONFIG, STAMP, METRICS, LOG, LOCK = "config.yaml", "run.json", "metrics.json", "run.log", ".lock"
 POLICY, CHECKPOINT = "policy.safetensors", "checkpoint.safetensors"
@@ -138,9 +139,11 @@ class RunFolder:
             if isinstance(message, str):
                 log.write(message + "\n")
             else:
-                Console(file=log, width=120, markup=False, emoji=False).print(message)
+                Console(file=log, width=LOG_WIDTH, markup=False, emoji=False).print(message)
         if self.verbose:
             console = Console(markup=False, highlight=False, emoji=False)
+            if not console.is_terminal:
+                console.width = LOG_WIDTH
             console.print(message, soft_wrap=isinstance(message, str))
 
     @contextmanager

@@ -3,21 +3,25 @@
 import argparse
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
 from smarthome.config.compose import configure, parse_override
-from smarthome.config.options import searching
+from smarthome.config.options import searching, user_dirs
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
 from smarthome.results.folder import STAMP, RunFolder
 from smarthome.results.stamp import data_changes, version_changes
 from smarthome.tasks.jobs import Results, run_job, run_new_job
+from smarthome.tasks.parallel import launching
 from smarthome.tasks.saved import SavedRun
 
 # These tasks start from their source's config, so that only what is overridden changes.
 TASKS_ON_A_SOURCE = ("evaluate", "export", "tradeoff", "explain")
+TASKS_WITHOUT_JOBS = ("train", "evaluate", "report", "check_data", "export")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 
 
@@ -66,79 +70,118 @@ def parse_command(arguments: Sequence[str]) -> Command:
 
 
 def launch(command: Command, verbose: bool) -> Results:
-    with searching(command.config_dirs):
+    with searching(command.config_dirs), launching(command.hydra_overrides):
         earlier = command.resume or command.rerun
-        stamp = RunFolder.existing(earlier).read_json(STAMP) if earlier else {}
+        of_a_sweep = is_sweep(earlier) if earlier else False
         if command.resume and (command.overrides or command.folder or command.rerun):
             raise SmarthomeError(
                 "resume= continues a run in its own folder with its own config, and takes no "
                 "other settings; use rerun=DIR to change some"
             )
-        if command.multirun or stamp.get("kind") == "sweep":
+        if command.hydra_overrides:
+            from smarthome.tasks.launchers import launcher_config
+
+            launcher_config(command.hydra_overrides)
+        if of_a_sweep or (command.multirun and not command.resume):
             from smarthome.tasks.sweep import launch_sweep
 
             return launch_sweep(command, verbose)
-        for text in command.hydra_overrides:
-            raise SmarthomeError(f"{text} has no effect without -m; only hydra.run.dir does")
         if command.resume:
-            return _resume(RunFolder(command.resume, verbose), stamp)
+            return _resume(RunFolder(command.resume, verbose), command)
         config = config_for(command.overrides, command.rerun)
+        _refuse_idle_launcher(config, command)
         if config.name("task") == "report":
             from smarthome.tasks.report import report_in_place
 
-            return report_in_place(config, verbose)
-        return _start(config, command, stamp, verbose)
+            return report_in_place(config, verbose, copy_to=command.folder)
+        return _start(config, command, verbose)
 
 
 def config_for(overrides: Sequence[str], rerun: str | None = None) -> Config:
     if rerun:
-        return configure(overrides, SavedRun(rerun).config.plain)
-    named = {o.key_or_group: o for o in map(parse_override, overrides)}
-    if "task" in named and "source" in named and named["task"].value() in TASKS_ON_A_SOURCE:
-        source = str(named["source"].value())
-        base = SavedRun(source).config.plain
+        return configure(overrides, _saved_config(rerun))
+    named = {o.key_or_group: o.value() for o in map(parse_override, overrides)}
+    if named.get("task") in TASKS_ON_A_SOURCE and "source" in named:
+        base = _saved_config(str(named["source"]))
         if base["task"]["name"] in TASKS_ON_A_SOURCE and base["source"]:
             overrides = [*overrides, f"source={base['source']}"]  # where the policy is
-        base["transfer"] = {"name": "none"}
-        return configure(overrides, base)
+        return configure(overrides, base | {"transfer": {"name": "none"}})
+    if named.get("task") == "compare" and isinstance(runs := named.get("task.runs"), list) and runs:
+        afresh = {"transfer": {"name": "none"}, "source": None}
+        return configure(overrides, _saved_config(str(runs[0])) | afresh)
     return configure(overrides)
 
 
-def _start(config: Config, command: Command, earlier: dict[str, Any], verbose: bool) -> Results:
+def is_sweep(path: str) -> bool:
+    return RunFolder.existing(path).read_json(STAMP).get("kind") == "sweep"
+
+
+def _saved_config(path: str) -> dict[str, Any]:
+    if is_sweep(path):
+        raise SmarthomeError(f"{path} is a sweep; give one of its jobs, such as {Path(path, '0')}")
+    return SavedRun(path).config.plain
+
+
+def _refuse_idle_launcher(config: Config, command: Command) -> None:
+    if command.hydra_overrides and config.name("task") in TASKS_WITHOUT_JOBS:
+        raise SmarthomeError(
+            f"{command.hydra_overrides[0]} has no effect on a single run of "
+            f"task={config.name('task')}; add -m"
+        )
+
+
+def _start(config: Config, command: Command, verbose: bool) -> Results:
     if command.folder:
         folder = RunFolder(command.folder, verbose)
     else:
         folder = RunFolder.fresh(_label(config), verbose)
-    try:
+    with resumable(folder, command.hydra_overrides):
         results = run_new_job(config, folder)
-    except KeyboardInterrupt:
-        folder.say(f"Stopped. Continue with: smarthome-run resume={shlex.quote(str(folder.path))}")
-        raise
-    if earlier:
-        _say_changes(earlier, folder)
+    if command.rerun:
+        then = RunFolder(command.rerun).read_json(STAMP)
+        say_changes(then, data_changes(then, folder.read_json(STAMP).get("data", {})), folder)
     folder.say(f"Results: {folder.path}")
     return results
 
 
-def _resume(folder: RunFolder, stamp: dict[str, Any]) -> Results:
+def _resume(folder: RunFolder, command: Command) -> Results:
+    if say_resuming(folder):
+        config = SavedRun(folder.path).config
+        _refuse_idle_launcher(config, command)
+        with resumable(folder, command.hydra_overrides):
+            run_job(config, folder)
+        folder.say(f"Results: {folder.path}")
+    return Results(folder.path)
+
+
+@contextmanager
+def resumable(folder: RunFolder, hydra_overrides: Sequence[str]) -> Iterator[None]:
+    """After Ctrl-C, say how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        words = ["smarthome-run", f"resume={folder.path}", *hydra_overrides]
+        words += [f"--config-dir={path}" for path in user_dirs()]
+        folder.say(f"Stopped. Continue with: {shlex.join(words)}")
+        raise
+
+
+def say_resuming(folder: RunFolder) -> bool:
+    """Whether there is anything left to do."""
     if folder.finished:
         folder.say(f"{folder.path} is already finished.")
-        return Results(folder.path)
-    if changed := version_changes(stamp):
+    elif changed := version_changes(folder.read_json(STAMP)):
         folder.say(f"Versions have changed since this run began: {', '.join(changed)}.")
-    results = run_job(SavedRun(folder.path).config, folder)
-    folder.say(f"Results: {folder.path}")
-    return results
+    return not folder.finished
 
 
-def _say_changes(earlier: dict[str, Any], folder: RunFolder) -> None:
-    data = data_changes(earlier, folder.read_json(STAMP).get("data", {}))
-    versions = version_changes(earlier)
-    if data:
-        folder.say(f"The data has changed since the source run: {', '.join(data)}.")
+def say_changes(source_stamp: dict[str, Any], changed_data: list[str], folder: RunFolder) -> None:
+    versions = version_changes(source_stamp)
+    if changed_data:
+        folder.say(f"The data has changed since the source run: {', '.join(changed_data)}.")
     if versions:
         folder.say(f"Versions have changed since the source run: {', '.join(versions)}.")
-    if not data and not versions:
+    if not changed_data and not versions:
         folder.say("The data and versions are those of the source run.")
 
 

@@ -1,6 +1,6 @@
 """Many jobs at once: those of a sweep, a comparison or a study."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -44,32 +44,33 @@ def run_jobs(jobs: Mapping[str, Config], folder: RunFolder) -> dict[str, Results
 def finish_jobs(paths: Mapping[str, Path], folder: RunFolder, threads_each: int) -> dict[str, str]:
     """Run the configs saved in these folders. Returns the cause of each failure, by name."""
     names = {path: name for name, path in paths.items() if not RunFolder(path).finished}
-    done, causes = len(paths) - len(names), {}
-    if done and names:
+    if not names:
+        return {}
+    if done := len(paths) - len(names):
         folder.say(f"Skipping {done} of {len(paths)} jobs, which are finished.")
-    with progress(
-        f"{len(paths)} jobs", len(paths), folder.verbose and bool(names), done
-    ) as advance:
-        for path, cause in _outcomes(list(names), folder, threads_each, alone=len(paths) == 1):
-            if cause is not None:
-                causes[path] = cause
-            advance(1)
-    return {name: causes[path] for path, name in names.items() if path in causes}
-
-
-def _outcomes(
-    paths: list[Path], folder: RunFolder, threads_each: int, alone: bool
-) -> Iterator[tuple[Path, str | None]]:
     overrides = _launcher.get()
-    with launching(()):  # the jobs of a job stay where it runs
+    with (
+        progress(f"{len(paths)} jobs", len(paths), folder.verbose, done) as advance,
+        launching(()),  # the jobs of a job stay where it runs
+    ):
         if overrides:
             from smarthome.tasks.launchers import through_launcher
 
-            yield from through_launcher(paths, overrides, folder, threads_each)
-        elif alone or (workers := worker_count(threads_each)) == 1:
-            yield from ((path, execute(path)) for path in paths)
+            causes = through_launcher(list(names), overrides, folder, threads_each, advance)
         else:
-            yield from in_workers(paths, workers, threads_each)
+            causes = _on_this_machine(list(names), threads_each, len(paths) == 1, advance)
+    return {name: cause for path, name in names.items() if (cause := causes[path]) is not None}
+
+
+def _on_this_machine(
+    paths: list[Path], threads_each: int, alone: bool, advance: Callable[[int], None]
+) -> dict[Path, str | None]:
+    workers, causes = worker_count(threads_each), {}
+    here = ((path, execute(path)) for path in paths)
+    for path, cause in here if alone or workers == 1 else in_workers(paths, workers, threads_each):
+        causes[path] = cause
+        advance(1)
+    return causes
 
 
 def raise_failures(failures: Mapping[str, str], total: int, folder: RunFolder) -> None:
@@ -77,9 +78,9 @@ def raise_failures(failures: Mapping[str, str], total: int, folder: RunFolder) -
         return
     by_cause: dict[str, list[str]] = {}
     for name, cause in failures.items():
-        by_cause.setdefault(cause, []).append(name)
+        by_cause.setdefault(cause.rstrip("."), []).append(name)
     listed = "; ".join(f"{', '.join(names)}: {cause}" for cause, names in by_cause.items())
     raise SmarthomeError(
-        f"{len(failures)} of {total} jobs failed. {listed.rstrip('.')}. Each has a {TRACEBACK} "
+        f"{len(failures)} of {total} jobs failed. {listed}. Each has a {TRACEBACK} "
         f"in its folder; resume={folder.path} tries them again"
     )
