@@ -54,11 +54,12 @@ class Session:
         return self.simulator.legal()
 
     def _checked(self, actions: Array, homes: int) -> Array:
-        if actions.size == homes * len(self._counts) and actions.ndim <= 2:
+        numbers = actions.dtype.kind in "iubf"
+        if numbers and actions.size == homes * len(self._counts) and actions.ndim <= 2:
             # One row for each appliance. Viewed as unsigned, a negative setting is too large.
             settings = actions.reshape(homes, -1).T.astype(np.int64, order="C")
             in_range = np.maximum.reduce(settings.view(np.uint64), 1) < self._counts
-            whole = actions.dtype.kind in "iub" or (settings.T.ravel() == actions.ravel()).all()
+            whole = actions.dtype.kind != "f" or (settings.T.ravel() == actions.ravel()).all()
             fits = actions.ndim < 2 or len(actions) == homes
             if whole and fits and all(in_range):
                 return settings.T

@@ -42,6 +42,12 @@ def parse_home(node: object, priced: bool) -> tuple[Home, dict[str, Any]]:
     """The home, and its node with every default filled in."""
     env = parse(HomeNode, node, "env")
     given = {name: entry for name, entry in env.appliances.items() if entry is not None}
+    known = [name for name, entry in given.items() if "kind" in entry]
+    for name in given.keys() - known:
+        raise SmarthomeError(
+            f"env.appliances.{name} is not an appliance of this home, and a new one needs a "
+            f"'kind' ({', '.join(APPLIANCES.names)}). {suggest(name, known)}"
+        )
     devices = {
         name: parse_named(APPLIANCES, entry, f"env.appliances.{name}", tag="kind")
         for name, entry in given.items()

@@ -9,6 +9,7 @@ UNITS = {
     "c": "°C",
     "f": "°F",
     "hours": "h",
+    "litres": "litres",
     "seconds": "s",
 }
 WORDS = {
@@ -18,6 +19,7 @@ WORDS = {
     "indoor": "indoor temperature",
     "outdoor": "outdoor temperature",
     "stored": "stored energy",
+    "missing": "missing hot water",
     "net": "net import",
     "peak": "peak import",
     "elapsed": "time since the episode began",
@@ -30,11 +32,23 @@ def label(column: str) -> str:
         kind, owner, objective = column.split(".", 2)
         return f"{owner}: {objective} {kind}"
     owner, _, name = column.rpartition(".")
-    suffix = next((unit for unit in UNITS if f"_{name}".endswith(f"_{unit}")), "")
+    suffix = _unit_suffix(name)
     words = name.removesuffix(suffix).replace("_", " ").strip()
     words = "power" if name == "kw" else WORDS.get(words, words)
     text = f"{owner}: {words}" if owner else words.capitalize()
     return f"{text} ({UNITS[suffix]})" if suffix else text
+
+
+def unit(feature: str) -> str:
+    """The unit of an observed value; "1" for shares, flags and counts."""
+    if feature.startswith(("price.in_", "day_ahead.in_")):
+        return UNITS["cents_per_kwh"]
+    name = feature.rpartition(".")[2]
+    return "h" if "hour" in name else UNITS.get(_unit_suffix(name), "1")
+
+
+def _unit_suffix(name: str) -> str:
+    return next((suffix for suffix in UNITS if f"_{name}".endswith(f"_{suffix}")), "")
 
 
 def number(value: float | None) -> str:

@@ -57,7 +57,7 @@ def to_text(raw: bytes, sheet: str | None) -> Text:
     opening = content[:1000].lstrip()
     if "\0" in opening:
         raise SmarthomeError("is not a CSV, Excel or EPW file in UTF-8, UTF-16 or Windows-1252.")
-    if re.match(r"LOCATION,.*\s+DESIGN CONDITIONS", opening, re.IGNORECASE):
+    if re.match(r"LOCATION,.*(,\s*[-+]?[\d.]+\s*){4}", opening, re.IGNORECASE):
         return _from_epw(content)
     if re.match(r"\[\s*\[\s*Date\.UTC", opening):
         return _from_comed_day_ahead(content)

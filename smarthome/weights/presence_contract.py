@@ -41,8 +41,10 @@ class PresenceContract(WeightTable, Weights):
 
 
 def pick_case(cases: Array) -> Callable[[Situation], Array]:
+    by_channel = np.ascontiguousarray(cases.T)  # as the simulator lays out its rewards
+
     def weights(situation: Situation) -> Array:
         away = 0 if situation.away is None else situation.away
-        return cases.take(2 * situation.metered + away, axis=0)
+        return by_channel.take(2 * situation.metered + away, axis=1).T
 
     return weights

@@ -65,6 +65,9 @@ class AirConditioner(Appliance):
     def outside_band_f(self, indoor_f: Array) -> Array:
         return np.abs(indoor_f - np.clip(indoor_f, *self.band_f))
 
+    def settings_kw(self) -> list[float]:
+        return [0.0, self.power_kw]
+
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         start_f = sum(self.band_f) / 2 if self.start_f is None else self.start_f
         off_steps = np.full(homes, self.min_off_steps)

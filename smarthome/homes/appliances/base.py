@@ -91,6 +91,10 @@ class Appliance(Settings, ABC):
     def observe(self, state: State, now: Now) -> Mapping[str, Array | float]:
         return state
 
+    def settings_kw(self) -> list[float] | None:
+        """The power that each setting asks for, to describe an export; None if it varies."""
+        return None
+
     def legal(self, state: State, now: Now) -> Array | None:
         """Which settings are allowed, as [..., settings]; None when all always are."""
         return None

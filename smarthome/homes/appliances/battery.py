@@ -72,6 +72,9 @@ class Battery(Appliance):
     def shortfall_kwh(self, stored_kwh: Array) -> Array:
         return np.maximum(self.reserve_share * self.start_kwh - stored_kwh, 0.0)
 
+    def settings_kw(self) -> list[float]:
+        return self.drawn_kw.tolist()
+
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         return {"stored_kwh": np.full(homes, float(self.start_kwh))}, {}
 

@@ -116,6 +116,9 @@ class InterruptibleLoad(DeferrableLoad):
     def job_minutes(self) -> int:
         return self.duration_minutes
 
+    def settings_kw(self) -> list[float]:
+        return [0.0, self.power_kw]
+
     def job_kw(self, clock: Clock) -> Array:
         return _mean_kw_by_step((self.power_kw,), self.duration_minutes, clock.step_minutes)
 

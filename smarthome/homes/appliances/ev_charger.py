@@ -49,7 +49,8 @@ class TruncatedNormal(Settings):
 
     def quantile(self, share: Array | float) -> Array:
         low, high = self._untruncated_cdf(self.low), self._untruncated_cdf(self.high)
-        return self.mean + self.deviation * ndtri(low + share * (high - low))
+        value = self.mean + self.deviation * ndtri(low + share * (high - low))
+        return np.clip(value, self.low, self.high)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +91,9 @@ class EvCharger(Appliance):
     @property
     def kw_per_setting(self) -> float:
         return self.max_kw / (self.settings - 1)
+
+    def settings_kw(self) -> list[float]:
+        return [setting * self.kw_per_setting for setting in range(self.settings)]
 
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         day, hour = np.divmod(clock.hours_since_first_midnight(np.arange(clock.steps + 1)), 24)

@@ -74,6 +74,9 @@ class Heater(Appliance):
         inertia = self.inertia(now.clock)
         return inertia * indoor_c + (1 - inertia) * steady_c
 
+    def settings_kw(self) -> list[float]:
+        return [setting * self.kw_per_setting for setting in range(self.settings)]
+
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         return {"indoor_c": rng.uniform(*self.start_c, homes)}, {}
 

@@ -88,6 +88,9 @@ class WaterHeater(Appliance):
                 f"volume_litres={self.volume_litres:g}; shorten env.clock.step_minutes"
             )
 
+    def settings_kw(self) -> list[float]:
+        return [0.0, self.power_kw]
+
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         return {"stored_kwh": np.full(homes, self.start_kwh), "missing_kwh": np.zeros(homes)}, {}
 

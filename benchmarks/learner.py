@@ -1,0 +1,82 @@
+"""`madrl` against six DQNs of Stable-Baselines3 and of rejax.
+
+All have 3 × 16 networks with one output for each action, batch 32 and one update a step. Our time
+includes the simulator; the peers' environments cost next to nothing.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3 import DQN
+
+import smarthome
+
+ADVISORS, FEATURES, ACTIONS, EPISODE_STEPS = 6, 12, 5, 72
+FULL_EPISODES = 1000  # the thesis's budget, over which rejax's compile time is spread
+STACKED_EPISODES = 250
+
+
+class Noise(gymnasium.Env):
+    observation_space = gymnasium.spaces.Box(0, 1, (FEATURES,), np.float32)
+    action_space = gymnasium.spaces.Discrete(ACTIONS)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(FEATURES, np.float32), {}
+
+    def step(self, action):
+        observation = self.np_random.random(FEATURES, np.float32)
+        return observation, float(observation[action]), False, False, {}
+
+
+def ours(seeds: int, episodes: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        overrides = [f"seeds={seeds}", f"train.episodes={episodes}", f"hydra.run.dir={folder}"]
+        quiet = ["eval.episodes=1", "eval.optimum=false", "plots=false"]
+        seconds = smarthome.run([*overrides, *quiet], verbose=False)["train"]["seconds"]
+    return seconds / (episodes * EPISODE_STEPS)
+
+
+def stable_baselines(steps: int = 1500) -> float:
+    torch.set_num_threads(1)  # faster than two for networks this small
+    learners = [
+        DQN(
+            "MlpPolicy",
+            Noise(),
+            policy_kwargs={"net_arch": [16, 16, 16]},
+            buffer_size=10_000,
+            learning_starts=32,
+            batch_size=32,
+            train_freq=1,
+            target_update_interval=10,
+            exploration_fraction=0.01,
+            seed=seed,
+        )
+        for seed in range(ADVISORS)
+    ]
+    started = time.perf_counter()
+    for learner in learners:
+        learner.learn(steps)
+    return (time.perf_counter() - started) / steps
+
+
+def rejax(seeds: int, episodes: int) -> float:
+    steps = episodes * EPISODE_STEPS
+    script = Path(__file__).with_name("rejax_peer.py")
+    command = [sys.executable, str(script), str(seeds * ADVISORS), str(steps)]
+    return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout) / steps
+
+
+def rows() -> list[tuple[str, float, str, float]]:
+    one_seed, stacked = ours(1, FULL_EPISODES), ours(16, STACKED_EPISODES)
+    return [
+        ("A step of six DQNs", one_seed, "Stable-Baselines3", stable_baselines()),
+        ("A step of six DQNs", one_seed, "rejax", rejax(1, FULL_EPISODES)),
+        ("The same, 16 seeds", stacked, "rejax", rejax(16, STACKED_EPISODES)),
+    ]

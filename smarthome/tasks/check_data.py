@@ -1,0 +1,68 @@
+"""`task=check_data`: how each series was understood, before any training depends on it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from smarthome.config.schema import Config
+from smarthome.config.world import build_world, read_series
+from smarthome.errors import SmarthomeError
+from smarthome.results.folder import RunFolder
+from smarthome.schema import Settings
+from smarthome.tasks.jobs import synthetic_groups
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from smarthome.signals.signal import Signal
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    pass
+
+
+def run(config: Config, folder: RunFolder) -> dict[str, Any]:
+    import pandas as pd
+
+    from smarthome.results.summary import for_terminal
+
+    series, timezone = read_series(config)
+    if not series:
+        raise SmarthomeError(
+            "task=check_data has nothing to check: add prices=file prices.path=FILE or "
+            "weather=file weather.path=FILE"
+        )
+    details = {name: signal.details() for name, signal in series.items()}
+    for name, signal in series.items():
+        table = pd.DataFrame(details[name].items(), columns=["Item", "As understood"])
+        folder.say(for_terminal(table, name, text=True))
+        folder.write_table(f"series/{name}.csv", _intervals(signal))
+    summary = pd.DataFrame(details).fillna("").rename_axis("item").reset_index()
+    folder.write_table("summary.csv", summary)
+    try:
+        notes = [n for n in build_world(config).notes() if n.partition(":")[0] not in series]
+    except SmarthomeError as error:  # the files were read, which is what was asked
+        notes = [f"A run of env={config.name('env')} could not use this data: {error}"]
+    for line in notes:
+        folder.say(line)
+    return {"synthetic": synthetic_groups(config), "timezone": timezone, "series": details}
+
+
+def _intervals(signal: "Signal") -> "pd.DataFrame":
+    import numpy as np
+    import pandas as pd
+
+    starts = signal.values.index.tz_convert(None).to_numpy()
+    return pd.DataFrame(
+        {
+            "start_utc": np.datetime_as_string(starts, unit="s", timezone="UTC"),
+            "minutes": signal.lengths_s / 60,
+            "value": signal.values.to_numpy(),
+        }
+    )
+
+
+def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
+    from smarthome.results.series_plots import draw_series
+
+    draw_series(folder, metrics["series"], metrics["timezone"])

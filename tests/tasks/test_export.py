@@ -1,0 +1,44 @@
+import json
+
+import gymnasium
+import numpy as np
+import onnxruntime
+import pytest
+
+import smarthome
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "inputs"),
+    [
+        ("HeaterEV", ["agent=madrl"], ["observation", "legal", "weights"]),
+        ("HeaterEV", ["agent=adaptive_madrl"], ["observation", "legal", "weights"]),
+        ("NrelHome", ["agent=centralized_dqn", "env=nrel_home"], ["observation", "legal"]),
+        ("NrelHome", ["agent=ppo", "env=nrel_home"], ["observation", "legal"]),
+    ],
+)
+def test_the_export_acts_as_the_policy_does(tiny_run, name, overrides, inputs):
+    strong = "env.enforcement=strong"
+    source = tiny_run(*overrides, strong, "train.episodes=1", "seeds=2")
+    export = tiny_run("task=export", f"source={source.path}", "seed=1", "task.states=500")
+    session = onnxruntime.InferenceSession(export.path / "policy.onnx")
+    described = json.loads((export.path / "policy.json").read_text())
+    assert [port.name for port in session.get_inputs()] == list(described["inputs"]) == inputs
+
+    policy = smarthome.load_policy(source, seed=1)
+    weights = np.linspace(0.1, 1, len(policy.channels), dtype=np.float32)
+    envs = gymnasium.make_vec(f"smarthome/{name}-v0", 5, overrides=[strong])
+    seen, info = envs.reset(seed=0)
+    envs.action_space.seed(0)
+    for _ in range(60):
+        legal = info["action_mask"]
+        feed = {"observation": seen, "legal": legal, "weights": np.tile(weights, (5, 1))}
+        (settings,) = session.run(None, {key: feed[key] for key in inputs})
+        assert np.array_equal(settings, policy.act(seen, weights, legal))
+        assert np.take_along_axis(legal, settings[..., None], -1).all()
+        seen, *_, info = envs.step(envs.action_space.sample())
+
+
+def test_a_planner_has_nothing_to_export(tiny_run):
+    with pytest.raises(smarthome.SmarthomeError, match="agent=rule, which has no policy"):
+        tiny_run("task=export", f"source={tiny_run('agent=rule').path}")
