@@ -124,12 +124,16 @@ class RunFolder:
         with self._reading(name) as path:
             return _mapping(yaml.load(path.read_bytes(), Loader=yaml.CSafeLoader))
 
-    def read_table(self, name: str) -> "pd.DataFrame":
+    def read_table(self, name: str, as_text: bool = False) -> "pd.DataFrame":
         import pandas as pd
 
         with self._reading(name) as path:
             table = pd.read_csv(
-                path, float_precision="round_trip", keep_default_na=False, na_values=[""]
+                path,
+                dtype=str if as_text else None,
+                float_precision="round_trip",
+                keep_default_na=False,
+                na_values=[""],
             )
         return _with_text_replaced(table, "^'", "")
 

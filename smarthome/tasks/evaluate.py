@@ -32,12 +32,12 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     # Prices are still measured against the mean of the days that the source trained on.
     world = replace(world, problem=replace(world.problem, mean_price=source.trained.mean_price))
     agents = source.policies(config, world.problem)
-    _note_seen_days(source, world, folder)
+    note_seen_days(source, world, folder)
     with torch_threads(config.threads):
         return evaluate(config, world, folder, agents)
 
 
-def _note_seen_days(source: SavedRun, world: World, folder: RunFolder) -> None:
+def note_seen_days(source: SavedRun, world: World, folder: RunFolder) -> None:
     then = source.folder.read_json(STAMP).get("data", {})
     if then.get("sha256", {}).items() & world.data.get("sha256", {}).items():
         trained, scored = then["train"], world.data["eval"]
