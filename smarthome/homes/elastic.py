@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Le
+from pydantic import Discriminator, Tag
 
 from smarthome.errors import SmarthomeError
 from smarthome.homes.clock import Clock, Window
@@ -16,9 +17,13 @@ from smarthome.homes.home import blaming, check_names
 from smarthome.schema import Array, NonNegative, Positive, Settings, Share
 
 Celsius = Annotated[float, Ge(-100), Le(200)]
-# One value for every slot, or a list with one for each.
-KwhBySlot = NonNegative | tuple[NonNegative, ...]
-CelsiusBySlot = Celsius | tuple[Celsius, ...]
+# One value for every slot, or a list with one for each. An error is about the form that was given.
+_ONE, _LIST = Tag(""), Tag("entry")
+_FORM = Discriminator(lambda value: _LIST.tag if isinstance(value, list | tuple) else _ONE.tag)
+KwhBySlot = Annotated[
+    Annotated[NonNegative, _ONE] | Annotated[tuple[NonNegative, ...], _LIST], _FORM
+]
+CelsiusBySlot = Annotated[Annotated[Celsius, _ONE] | Annotated[tuple[Celsius, ...], _LIST], _FORM]
 
 
 def by_slot(value: float | tuple[float, ...], clock: Clock) -> Array:
@@ -104,6 +109,8 @@ class PartialMemory(ElasticAppliance):
     max_c: Celsius
 
     def __post_init__(self) -> None:
+        if self.min_c > self.max_c:
+            raise SmarthomeError(f"min_c={self.min_c:g} is above max_c={self.max_c:g}; lower it")
         if 1 + self.utility_rate * self.min_c <= 0:
             raise SmarthomeError(
                 f"min_c={self.min_c:g} leaves the logarithm of its utility undefined; "

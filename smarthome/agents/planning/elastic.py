@@ -31,7 +31,7 @@ class Scheduler:
 
     def __init__(self, home: ElasticHome, time_limit_s: float) -> None:
         self.home, self.time_limit_s = home, time_limit_s
-        self.kwh = {name: cp.Variable(home.clock.steps) for name in home.appliances}
+        self.kwh = {name: cp.Variable(home.clock.steps, nonneg=True) for name in home.appliances}
         self.price = cp.Parameter(home.clock.steps)
         total_kwh = cp.sum(cp.vstack(list(self.kwh.values())), axis=0)
 
@@ -111,8 +111,9 @@ def _cap(home: ElasticHome, total_kwh: cp.Expression) -> Iterator[Limit]:
 
 def _energy_limits(appliance: ElasticAppliance, kwh: cp.Variable, clock: Clock) -> Iterator[Limit]:
     """min ≤ x ≤ max inside the window (4.11), and x = 0 outside it (4.3)"""
-    slots = appliance.open_slots(clock)
-    yield Limit("min_kwh", (kwh - by_slot(appliance.min_kwh, clock))[slots], slots)
+    slots, min_kwh = appliance.open_slots(clock), by_slot(appliance.min_kwh, clock)
+    if len(floored := slots[min_kwh[slots] > 0]):
+        yield Limit("min_kwh", (kwh - min_kwh)[floored], floored)
     yield Limit("max_kwh", (by_slot(appliance.max_kwh, clock) - kwh)[slots], slots)
     if len(closed := np.setdiff1d(np.arange(clock.steps), slots)):
         yield Limit("window", kwh[closed], closed, is_equality=True)

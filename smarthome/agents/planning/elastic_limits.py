@@ -32,10 +32,26 @@ class Limit:
 
 
 def refuse_conflicts(limits: list[Limit], physics: list[cp.Constraint]) -> None:
-    """Name a set of limits that cannot all hold, if there is one. Prices play no part in it.
+    """Name a set of limits that cannot all hold, if there is one. Prices play no part in it."""
+    conflict = _conflict(limits, physics)
+    if not conflict:
+        return
+    for spared in list(conflict)[::-1][:MOST_LIMITS_LISTED]:
+        if spared in conflict:
+            others = [limit for limit in conflict if limit is not spared]
+            conflict = _conflict(others, physics) or conflict
+    named = [_named(limit, involved) for limit, involved in conflict.items()]
+    raise SmarthomeError(
+        f"no schedule keeps all of these limits: {_listed(named, MOST_LIMITS_LISTED, '; ')}. "
+        "Loosen one of them"
+    )
 
-    The multipliers of the least leeway that makes the limits hold are a proof of the conflict.
-    The simplex method returns a vertex of such proofs, and no limit of a vertex can be spared.
+
+def _conflict(limits: list[Limit], physics: list[cp.Constraint]) -> dict[Limit, Array]:
+    """Limits that conflict, each with a mask of its slots that take part; empty if all can hold.
+
+    The multipliers of the least leeway that makes the limits hold are a proof of the conflict,
+    and the simplex method gives a sparse one.
     """
     leeway = cp.Variable(nonneg=True)
     loosened = [limit.constraint(leeway) for limit in limits]
@@ -48,13 +64,9 @@ def refuse_conflicts(limits: list[Limit], physics: list[cp.Constraint]) -> None:
             "bring the limits of the home to more similar sizes"
         )
     if np.asarray(leeway.value) <= TOLERANCE:
-        return
-    involved = [np.abs(constraint.dual_value) > SMALLEST_MULTIPLIER for constraint in loosened]
-    named = [_named(*pair) for pair in zip(limits, involved, strict=True) if pair[1].any()]
-    raise SmarthomeError(
-        f"no schedule keeps all of these limits: {_listed(named, MOST_LIMITS_LISTED, '; ')}. "
-        "Loosen one of them"
-    )
+        return {}
+    masks = [np.abs(constraint.dual_value) > SMALLEST_MULTIPLIER for constraint in loosened]
+    return {limit: mask for limit, mask in zip(limits, masks, strict=True) if mask.any()}
 
 
 def _named(limit: Limit, involved: Array) -> str:
