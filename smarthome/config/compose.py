@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.core.utils import setup_globals
@@ -122,9 +123,8 @@ def _compose_groups(choices: dict[str, str]) -> dict[str, Any]:
     for group, choice in choices.items():
         if choice not in (options := option_files(group)):
             raise SmarthomeError(f"{group}={choice} is not known. {suggest(choice, options)}")
-    # A user's files may be edited between two calls, so only built-in ones are remembered.
-    load = _hydra_compose.__wrapped__ if user_dirs() else _hydra_compose
-    return copy.deepcopy(load(tuple(sorted(choices.items())), user_dirs()))
+    user_files = tuple(file.read_bytes() for d in user_dirs() for file in sorted(d.rglob("*.yaml")))
+    return copy.deepcopy(_hydra_compose(tuple(sorted(choices.items())), user_dirs(), user_files))
 
 
 def _compose_with_home_file(choices: dict[str, str]) -> dict[str, Any]:
@@ -151,12 +151,15 @@ def config_loader(folders: tuple[Path, ...]) -> ConfigLoaderImpl:
     setup_globals()
     search_path = create_config_search_path("pkg://smarthome.conf")
     for folder in folders:
-        search_path.append("user", f"file://{folder}")
+        search_path.append("user", f"file://{folder}", anchor=SearchPathQuery(provider="main"))
     return ConfigLoaderImpl(search_path)
 
 
 @cache
-def _hydra_compose(choices: tuple[tuple[str, str], ...], folders: tuple[Path, ...]) -> Any:
+def _hydra_compose(
+    choices: tuple[tuple[str, str], ...], folders: tuple[Path, ...], user_files: tuple[bytes, ...]
+) -> Any:
+    """`user_files` is only part of the cache's key, since they may be edited between two calls."""
     overrides = [f"{group}='{choice}'" for group, choice in choices]
     try:
         composed = config_loader(folders).load_configuration("config", overrides, RunMode.RUN)
