@@ -26,7 +26,7 @@ appliances:
     peak_kw: 7
   heat_pump:
     kind: heat_pump
-    max_kw: 3
+    max_kw: 4
     settings: 5
     efficiency: 3.5
     efficiency_per_c: 0.08

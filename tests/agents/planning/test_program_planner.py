@@ -105,6 +105,7 @@ def test_a_window_that_outlasts_the_horizon_is_still_served():
     problem, episodes = problem_and_episodes(
         *("env=nrel_home", "env.clock.step_minutes=60", "env.appliances.air_conditioner=null"),
         *("env.appliances.interruptible.penalty=900", "env.appliances.uninterruptible.penalty=900"),
+        "env.observation=full",
         count=1,
     )
     record = play(ProgramPlanner(ProgramSettings(horizon_hours=2), problem), problem, episodes)
