@@ -104,8 +104,8 @@ class Config:
         """The home to simulate. Whatever asks for one thereby refuses an elastic home."""
         if isinstance(self.env, ElasticHome):
             raise SmarthomeError(
-                f"task={self.name('task')} plays a home step by step, and env={self.env.name} is "
-                f"one convex program: use {SIMULATED_HOMES}, or task=train"
+                f"env={self.env.name} is one convex program, with no steps to play and no policy: "
+                f"run it with task=train, or use {SIMULATED_HOMES}"
             )
         return self.env
 
