@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-Positive = Annotated[float, Gt(0)]
-NonNegative = Annotated[float, Ge(0)]
+LARGEST = 1e12  # far above any real value, and far below where squares overflow
+Positive = Annotated[float, Gt(0), Le(LARGEST)]
+NonNegative = Annotated[float, Ge(0), Le(LARGEST)]
 Share = Annotated[float, Ge(0), Le(1)]
 Efficiency = Annotated[float, Gt(0), Le(1)]
 HourOfDay = Annotated[float, Ge(0), Le(24)]

@@ -51,6 +51,8 @@ def compose(overrides: Sequence[str], base: dict[str, Any] | None = None) -> dic
                 "or write a list as [a,b]"
             )
     choices = {o.key_or_group: str(o.value()) for o in parsed if o.key_or_group in GROUPS}
+    if choices.get("experiment") == "None":
+        del choices["experiment"]
     values = [override for override in parsed if override.key_or_group not in GROUPS]
     cases = [override for override in values if override.key_or_group == "env.case"]
     if base is None:
@@ -131,7 +133,8 @@ def _compose_with_home_file(choices: dict[str, str]) -> dict[str, Any]:
     """`env=FILE.yaml`: plain YAML, whose `defaults` may only choose options of other groups."""
     path = Path(choices["env"]).expanduser()
     try:
-        env = OmegaConf.to_container(OmegaConf.create(yaml.safe_load(path.read_bytes())))
+        with path.open("rb") as file:  # unlike PyYAML, OmegaConf refuses a name given twice
+            env = OmegaConf.to_container(OmegaConf.load(file))
     except (OSError, yaml.YAMLError, OmegaConfBaseException) as error:
         raise SmarthomeError(f"cannot read the home in {path}: {error}") from None
     if not isinstance(env, dict):
@@ -182,6 +185,8 @@ def _apply(node: dict[str, Any], override: Override) -> None:
         key = int(last) if isinstance(place, list) else last
         if override.is_delete():
             del place[key]
+            if parents in (["env", "appliances"], ["env", "contracts"]):
+                place[key] = None  # the mark by which its sensors are left out too
         else:
             old = place.get(key) if isinstance(place, dict) else place[key]
             place[key] = merged(old, override.value())

@@ -17,9 +17,11 @@ from smarthome.errors import SmarthomeError
 from smarthome.homes.elastic import ElasticHome
 from smarthome.homes.home import Home
 from smarthome.schema import NonNegative, Settings
+from smarthome.signals.zone_names import parse_timezone
 from smarthome.weights.base import Weights
 
 Seed = Annotated[int, Ge(0), Lt(2**32)]
+Day = Annotated[date, Ge(date(1900, 1, 1)), Lt(date(2200, 1, 1))]
 NAMED_GROUPS = {
     "prices": registries.PRICES,
     "weather": registries.WEATHER,
@@ -31,8 +33,8 @@ NAMED_GROUPS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Days(Settings):
-    first_day: date | None = None
-    last_day: date | None = None
+    first_day: Day | None = None
+    last_day: Day | None = None
 
     def __post_init__(self) -> None:
         if self.first_day and self.last_day and self.first_day > self.last_day:
@@ -139,6 +141,7 @@ def validate(node: dict[str, Any]) -> Config:
         groups["weights"].schedule(env, 1.0)  # refuses weights that do not fit the home
         _check_agent(groups["agent"], root, env)
     _check_transfer(groups["agent"], root)
+    parse_timezone(complete["env"]["timezone"] or "UTC")
     task = parse_named(registries.TASKS, root.task, "task")
     complete["task"] = {"name": root.task["name"], **plain(task)}
     scalars = ("seed", "seeds", "device", "threads", "plots", "train", "eval", "source")

@@ -1,7 +1,7 @@
 """Config -> signals -> the home's training and held-out scenarios."""
 
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from smarthome.homes.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.signals.sources import SyntheticDays
 from smarthome.signals.undated import ConstantWeather, HourlyPrices, NoPrices
+from smarthome.signals.zone_names import parse_timezone
 
 if TYPE_CHECKING:
     from smarthome.homes.days import Calendar, DayPool
@@ -41,7 +42,8 @@ class Inputs:
             for label, days in (("training", self.data["train"]), ("held out", self.data["eval"]))
             if days["start_days"]
         ]
-        lines.append(f"days ({self.timezone}): {'; '.join(ranges)}")
+        advice = "; set env.timezone if the home keeps another clock" * (self.timezone == "UTC")
+        lines.append(f"days ({self.timezone}{advice}): {'; '.join(ranges)}")
         if filled := {name: n for name, n in self.data["filled_steps"].items() if n}:
             counts = ", ".join(f"{name} {steps}" for name, steps in filled.items())
             lines.append(f"steps filled in gaps of up to an hour: {counts}")
@@ -148,11 +150,12 @@ def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
     """Every dated series that the config names, and the home's time zone."""
     # These bring in pandas, which a home without dated input starts faster without.
     from smarthome.homes.days import common_days
-    from smarthome.signals.signal import parse_timezone
 
     sources = _dated_sources(config)
     real = {key: s for key, s in sources.items() if not isinstance(s, SyntheticDays)}
-    given_zone = config.plain["env"].get("timezone")
+    options = [getattr(source, "timezone", None) for source in real.values()]
+    local = [name for name in options if name and parse_timezone(name) is not UTC]
+    given_zone = config.plain["env"].get("timezone") or next(iter(local), None)
     series = _load(real, given_zone or "UTC")
     stated = [signal.timezone for signal in series.values() if signal.timezone]
     timezone = given_zone or next(iter(stated), "UTC")
@@ -187,14 +190,11 @@ def _split(
 ) -> tuple["Calendar", "DayPool", "DayPool", dict[str, Any]]:
     """The calendar, its training and held-out days, and the `data` that describes them."""
     from smarthome.homes.days import Calendar, DayRange
-    from smarthome.signals.signal import parse_timezone
 
-    calendar = Calendar(config.env, series, parse_timezone(timezone))
-    train, held_out = calendar.split(
-        DayRange(config.train.first_day, config.train.last_day),
-        DayRange(config.eval.first_day, config.eval.last_day),
-        config.eval.held_out_share,
-    )
+    training, scoring = (DayRange(d.first_day, d.last_day) for d in (config.train, config.eval))
+    years = [day.year for day in (*training, *scoring) if day]
+    calendar = Calendar(config.env, series, parse_timezone(timezone), years)
+    train, held_out = calendar.split(training, scoring, config.eval.held_out_share)
     data = {
         "timezone": timezone,
         "sha256": {name: signal.sha256 for name, signal in series.items()},

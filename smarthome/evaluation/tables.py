@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from smarthome.agents.base import Agent, Problem
+from smarthome.errors import SmarthomeError
 from smarthome.evaluation.play import Record, play
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
@@ -36,6 +37,8 @@ def score(
     for first in range(0, len(episodes), size):
         batch = episodes.take(slice(first, first + size))
         record = play(agent, problem, batch, advance)
+        if not np.isfinite(record.rewards).all():
+            raise SmarthomeError(f"the rewards of env={home.name} overflow; check its parameters")
         seconds += record.decision_seconds
         by_episode.append(episode_table(record, home, first))
         if first < trajectories:

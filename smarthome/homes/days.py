@@ -1,5 +1,6 @@
 """Cuts dated series into episodes, and keeps the training days apart from the held-out ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
 from typing import Any, NamedTuple
@@ -43,10 +44,16 @@ class DayPool:
 class Calendar:
     """The series on one grid of the home's steps, over the days that they have in common."""
 
-    def __init__(self, home: Home | ElasticHome, series: dict[str, Signal], zone: tzinfo) -> None:
+    def __init__(
+        self,
+        home: Home | ElasticHome,
+        series: dict[str, Signal],
+        zone: tzinfo,
+        years: Sequence[int] = (),
+    ) -> None:
         self.home, self.zone = home, zone
         self.step = pd.Timedelta(minutes=home.clock.step_minutes)
-        first, last = common_days(series, zone)
+        first, last = common_days(series, zone, years)
         self.origin = self._at(pd.DatetimeIndex([first]), 0)[0]
         steps = self._index(last + ONE_DAY)
         self.values: dict[str, Array] = {}
@@ -175,15 +182,18 @@ class Calendar:
         return (self._at(pd.DatetimeIndex([day]), 0)[0] - self.origin) // self.step
 
 
-def common_days(series: dict[str, Signal], zone: tzinfo) -> tuple[date, date]:
-    """The first and last date that all dated series touch."""
+def common_days(
+    series: dict[str, Signal], zone: tzinfo, years: Sequence[int] = ()
+) -> tuple[date, date]:
+    """The first and last date that all dated series touch. Typical years alone cover `years`."""
     spans = {
         name: (signal.start.tz_convert(zone), signal.end.tz_convert(zone) - pd.Timedelta(seconds=1))
         for name, signal in series.items()
         if not signal.typical_year and name != "day_ahead"
     }
     if not spans:
-        return date(TYPICAL_YEAR, 1, 1), date(TYPICAL_YEAR, 12, 31)
+        years = years or [TYPICAL_YEAR]
+        return date(min(years), 1, 1), date(max(years), 12, 31)
     start, end = max(s for s, _ in spans.values()), min(e for _, e in spans.values())
     if start > end:
         covered = "; ".join(f"{name} {s.date()} to {e.date()}" for name, (s, e) in spans.items())

@@ -5,11 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from smarthome.errors import SmarthomeError
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
 USUAL_EVALUATION_EPISODES = 300
+MOST_BYTES = 8 * 2**30
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,6 +60,7 @@ class Scenario:
 
     def on_days(self, rng: np.random.Generator, days: Array) -> Episodes:
         home, shape = self.home, (self.home.signal_steps, len(days))
+        self._check_size(len(days))
         signals = {
             name: values if self.days == 1 else values[:, days]
             for name, values in self.signals.items()
@@ -83,6 +86,15 @@ class Scenario:
             tastes=rng.random((len(home.channels), len(days))),
             start_time=self.start_time[days],
         )
+
+    def _check_size(self, count: int) -> None:
+        drawing = sum(appliance.is_random for appliance in self.home.appliances.values())
+        series = 1 + len(self.signals) + len(self.home.passives) + 2 * drawing
+        if (needed := 8 * count * self.home.signal_steps * series) > MOST_BYTES:
+            raise SmarthomeError(
+                f"{count:,} episodes of this home at once would take {needed / 2**30:.0f} GiB and "
+                f"the limit is {MOST_BYTES // 2**30}; use fewer or shorter episodes"
+            )
 
     @property
     def _is_random(self) -> bool:

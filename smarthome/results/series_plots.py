@@ -9,7 +9,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from smarthome.results.figures import COLOURS, figure
 from smarthome.results.folder import RunFolder
-from smarthome.signals.signal import LONGEST_FILLED_GAP_S, parse_timezone
+from smarthome.signals.signal import LONGEST_FILLED_GAP_S
+from smarthome.signals.zone_names import parse_timezone
 
 
 def draw_series(folder: RunFolder, details: dict[str, dict[str, str]], timezone: str) -> None:

@@ -13,7 +13,8 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 from smarthome.errors import SmarthomeError, suggest
-from smarthome.signals.signal import HOUR_S, offset_name
+from smarthome.signals.signal import HOUR_S
+from smarthome.signals.zone_names import offset_name
 
 MOST_FILE_BYTES = 500 * 10**6
 MOST_WORKBOOK_BYTES = 100 * 10**6  # compressed, so it grows several times when opened

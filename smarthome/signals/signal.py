@@ -1,49 +1,20 @@
 """A series over time, and its means on a simulator's grid of steps."""
 
 import calendar
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, date, timedelta, timezone, tzinfo
+from datetime import date
 from functools import cached_property
-from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
-from smarthome.errors import SmarthomeError, suggest
 from smarthome.schema import Array
 
 # Inside this package, times and lengths of time are whole seconds, counted from 1970.
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 LONGEST_FILLED_GAP_S = HOUR_S
-
-OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
-
-
-def parse_timezone(name: str) -> tzinfo:
-    """The zone for an IANA name (America/Chicago) or a fixed offset (-05:00, UTC+1)."""
-    name = name.strip()
-    if name.upper() in ("UTC", "GMT", "Z"):
-        return UTC
-    if offset := OFFSET.fullmatch(name):
-        sign, hours, minutes = offset.groups("0")
-        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        nearest = suggest(name, sorted(available_timezones())).partition("Choices:")[0]
-        raise SmarthomeError(
-            f"Unknown timezone '{name}'. {nearest}"
-            "Give a name such as America/Chicago, or a fixed offset such as -05:00."
-        ) from None
-
-
-def offset_name(offset_s: float) -> str:
-    """An offset from UTC as `parse_timezone` reads it, such as -05:00."""
-    hours, minutes = divmod(round(abs(offset_s) / 60), 60)
-    return f"{'-' if offset_s < 0 else '+'}{hours:02}:{minutes:02}"
 
 
 def to_seconds(times: pd.DatetimeIndex) -> Array:

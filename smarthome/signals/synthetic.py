@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.random import Generator
 
 from smarthome.schema import Array
-from smarthome.signals.signal import DAY_S, HOUR_S, Signal, parse_timezone, to_seconds, utc_index
+from smarthome.signals.signal import DAY_S, HOUR_S, Signal, to_seconds, utc_index
 from smarthome.signals.sources import SyntheticDays, SyntheticPrices, SyntheticWeather
+from smarthome.signals.zone_names import parse_timezone
 
 STEP_S = 300
 STEPS_AN_HOUR = HOUR_S // STEP_S

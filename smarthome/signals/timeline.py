@@ -9,10 +9,11 @@ import pandas as pd
 
 from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
-from smarthome.signals.signal import DAY_S, HOUR_S, parse_timezone
+from smarthome.signals.signal import DAY_S, HOUR_S
 from smarthome.signals.sources import FileSource
 from smarthome.signals.table import Table
 from smarthome.signals.time_columns import Labels, zone_column
+from smarthome.signals.zone_names import parse_timezone
 from smarthome.signals.zones import fixed_offset_s, to_utc_s, zone_in, zone_in_titles, zone_name
 
 STEADY_RUN = 6  # this many equal spacings in a row set the step, which may change within a file

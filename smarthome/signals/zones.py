@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from smarthome.schema import Array
-from smarthome.signals.signal import DAY_S, HOUR_S, OFFSET, offset_name, parse_timezone
+from smarthome.signals.signal import DAY_S, HOUR_S
+from smarthome.signals.zone_names import OFFSET, offset_name, parse_timezone
 
 ABBREVIATED_OFFSETS_H = {
     "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1,

@@ -5,6 +5,7 @@ from typing import Any
 
 from smarthome.config.schema import Config
 from smarthome.config.world import World
+from smarthome.errors import SmarthomeError
 from smarthome.results.folder import STAMP, RunFolder
 from smarthome.schema import Settings
 from smarthome.tasks import train
@@ -31,7 +32,13 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     world = open_world(config, folder)
     # Prices are still measured against the mean of the days that the source trained on.
     world = replace(world, problem=replace(world.problem, mean_price=source.trained.mean_price))
-    agents = source.policies(config, world.problem)
+    saved = source.policies(config, world.problem)
+    if not set(config.seed_list) <= set(saved):
+        raise SmarthomeError(
+            f"seed={config.seed} seeds={config.seeds} asks for policies that the source lacks: it "
+            f"has seeds {min(saved)} to {max(saved)}. For other episodes, set eval.seed"
+        )
+    agents = {seed: saved[seed] for seed in config.seed_list}
     note_seen_days(source, world, folder)
     with torch_threads(config.threads):
         return evaluate(config, world, folder, agents)

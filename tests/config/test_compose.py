@@ -35,6 +35,8 @@ from smarthome.config.schema import NAMED_GROUPS, validate
         (["env.clock.step_minutes=7"], "must divide an hour"),
         (["env.observations.thesis=[hour,outdoor]"], "Did you mean 'outdoor_c'"),
         (["agent=rule", "transfer=run", "transfer.path=x"], "needs a learner"),
+        (["env.timezone=Europe/Berln"], "Did you mean 'Europe/Berlin'"),
+        (["env.appliances.heater.max_kw=1e300"], "max_kw=1e.300 is not valid"),
         (["seed=1,2"], "add -m"),
         (["madrl"], "cannot read 'madrl'"),
     ],
@@ -86,6 +88,16 @@ def test_a_users_file_with_a_built_in_name_is_refused(tmp_path):
     (tmp_path / "env" / "heater.yaml").write_text("name: mine")
     with pytest.raises(SmarthomeError, match="rename it"), searching([str(tmp_path)]):
         configure([])
+
+
+def test_an_appliance_named_twice_in_a_home_file_is_refused(tmp_path):
+    (tmp_path / "home.yaml").write_text("appliances:\n  a: {kind: heater}\n  a: {kind: battery}\n")
+    with pytest.raises(SmarthomeError, match="duplicate key a"):
+        configure([f"env={tmp_path / 'home.yaml'}"])
+
+
+def test_an_appliance_can_be_left_out_in_two_ways():
+    assert configure(["~env.appliances.ev"]).plain == configure(["env.appliances.ev=null"]).plain
 
 
 @pytest.mark.parametrize("home", ["heater", "heater_ev", "nrel_home", "family_home"])

@@ -80,6 +80,17 @@ def test_a_typical_year_is_matched_by_calendar_day(world_of, price_file, tmp_pat
     world = world_of(*prices, "weather=file", f"weather.path={tmp_path / 'town.epw'}")
     assert world.held_out.signals["outdoor_c"][[0, 23, 24], 0] == pytest.approx([2.25, 2.25, 2.26])
 
+    alone = world_of(
+        "weather=file", f"weather.path={tmp_path / 'town.epw'}", "eval.first_day=2024-12-01"
+    )
+    assert alone.held_out.signals["outdoor_c"][0, 0] == pytest.approx(12.01)
+
+
+def test_the_zone_given_for_a_file_becomes_the_homes(world_of, price_file):
+    world = world_of(*price_file(start="2023-01-01T00:00"), "prices.timezone=Asia/Tokyo")
+    assert world.training.signals["price"][0, 0] == 1.0
+    assert world.training.start_time[0] == np.datetime64("2022-12-31T15:00")
+
 
 def test_synthetic_weather_takes_the_dates_of_a_price_file(world_of, price_file):
     world = world_of(*price_file(days=20), "weather=synthetic")

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smarthome.errors import SmarthomeError
-from smarthome.signals.signal import Signal, parse_timezone
+from smarthome.signals.signal import Signal
+from smarthome.signals.zone_names import parse_timezone
 
 START = pd.Timestamp("2024-01-01", tz="UTC")
 

@@ -92,6 +92,8 @@ def test_evaluate_scores_a_saved_policy(tiny_run):
     source = tiny_run("env=heater", "seeds=2")
     again = tiny_run("task=evaluate", f"source={source.path}")
     assert again.table("episodes").equals(source.table("episodes"))
+    second = tiny_run("task=evaluate", f"source={source.path}", "seed=1", "seeds=1")
+    assert second["eval"]["return_by_seed"] == source["eval"]["return_by_seed"][1:]
     thrifty = ("weights=constant", "weights.objectives.comfort=0")
     other = tiny_run("task=evaluate", f"source={again.path}", *thrifty).table("episodes")
     assert other["return"].to_numpy() == pytest.approx(-other["kwh"])
@@ -137,5 +139,5 @@ def test_refused_input_leaves_the_folder_free(tiny_run, tmp_path):
 
 def test_training_that_turns_to_nan_stops(tiny_run, tmp_path):
     with pytest.raises(SmarthomeError, match="NaN or infinity for seed 0"):
-        tiny_run("agent.learning_rate=1e30")
+        tiny_run("agent.learning_rate=1e12")
     assert not list(tmp_path.rglob("metrics.json"))

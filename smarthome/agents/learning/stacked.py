@@ -11,6 +11,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
+from smarthome.errors import SmarthomeError
+
+MOST_PARAMETERS = 500_000_000
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-8
 
@@ -31,6 +34,11 @@ class StackedMlp:
         shapes = [(count, inputs, outputs) for inputs, outputs in pairwise(sizes)]
         shapes += [(count, 1, outputs) for outputs in sizes[1:]]
         lengths = [math.prod(shape) for shape in shapes]
+        if sum(lengths) > MOST_PARAMETERS:
+            raise SmarthomeError(
+                f"the networks of all seeds have {sum(lengths):,} parameters and the limit is "
+                f"{MOST_PARAMETERS:,}; lower seeds or the hidden sizes"
+            )
         self.flat = torch.zeros(sum(lengths), device=device)
         views = [part.view(s) for part, s in zip(self.flat.split(lengths), shapes, strict=True)]
         layers = len(sizes) - 1
