@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from smarthome.schema import Array
+from smarthome.signals.zone_names import parse_timezone
 
 # Inside this package, times and lengths of time are whole seconds, counted from 1970.
 HOUR_S = 3600
