@@ -15,6 +15,7 @@ from smarthome.schema import Array
 
 OTHER_APPLIANCE_SENSORS = "appliances"
 PROSPECT_SENSORS = "prospects"  # as an entry of an observation: those of every appliance
+OPTIONAL_SENSORS = ("price", "day_ahead", "outdoor_c")  # a home may list these and lack them
 MOST_JOINT_ACTIONS = 4096
 
 
@@ -82,7 +83,7 @@ def _chosen(home: Home, available: dict[str, Sensor]) -> list[str]:
             chosen += [other for other in available if other.endswith(f".{PROSPECT_SENSORS}")]
         elif name in available:
             chosen.append(name)
-        elif name != "price":  # a home may list prices and run without them
+        elif name not in OPTIONAL_SENSORS:
             raise SmarthomeError(
                 f"env.observations names '{name}', which this home cannot measure. "
                 + suggest(name, available)

@@ -96,6 +96,14 @@ def test_an_appliance_named_twice_in_a_home_file_is_refused(tmp_path):
         configure([f"env={tmp_path / 'home.yaml'}"])
 
 
+@pytest.mark.parametrize("home", ["heater_ev", "nrel_home", "family_home"])
+def test_any_one_appliance_can_be_left_out(home):
+    names = list(configure([f"env={home}"]).home.appliances)
+    for name in names:
+        left = configure([f"env={home}", f"env.appliances.{name}=null"]).home.appliances
+        assert list(left) == [other for other in names if other != name]
+
+
 def test_an_appliance_can_be_left_out_in_two_ways():
     assert configure(["~env.appliances.ev"]).plain == configure(["env.appliances.ev=null"]).plain
 
