@@ -1,6 +1,6 @@
 ray:
   init:
-    address: null  # RAY_ADDRESS, or the cluster that runs here, or else a new one
+    address: ${oc.env:RAY_ADDRESS,local}  # local starts Ray here; auto joins the cluster that runs here
     include_dashboard: false
     object_store_memory: null  # the launcher's own default is refused by a running cluster
     logging_level: warning

@@ -10,7 +10,8 @@ from smarthome.results.comparison import OBJECTIVE, comparison_title, measure_la
 from smarthome.results.figures import COLOURS, GREY, figure
 from smarthome.results.folder import RunFolder
 
-PANELS = ("return", "gain_over_rule", "wrong_model_cost", "regret", "cost_cents", "saved_cents")
+IN_REWARD = ("return", "gain_over_rule", "wrong_model_cost", "regret")
+PANELS = (*IN_REWARD, "cost_cents", "saved_cents")
 DIFFERENCES = ("gain_over_rule", "wrong_model_cost", "regret", "saved_cents")
 
 
@@ -34,7 +35,7 @@ def _draw_panels(
 ) -> None:
     columns = min(len(measures), 2 if len(measures) == 4 else 3)
     rows = -(-len(measures) // columns)
-    with figure(folder, name, (9, 0.7 + rows * (0.9 + 0.3 * len(table)))) as drawing:
+    with figure(folder, name, (10, 0.7 + rows * (0.9 + 0.3 * len(table)))) as drawing:
         panels = drawing.subplots(rows, columns, sharey=True, squeeze=False).ravel()
         for axes, measure in zip(panels, measures, strict=False):
             _draw_intervals(axes, table, measure)
@@ -51,7 +52,8 @@ def _draw_intervals(axes: Axes, table: pd.DataFrame, measure: str) -> None:
         axes.axvline(0, color=GREY, linestyle=":", linewidth=1)
     axes.set_yticks(rows, table["arm"])
     axes.locator_params("x", nbins=5)
-    axes.set(xlabel=measure_label(measure), ylim=(len(table) - 0.5, -0.5))
+    unit = " (weighted reward)" if measure in IN_REWARD else ""
+    axes.set(xlabel=measure_label(measure) + unit, ylim=(len(table) - 0.5, -0.5))
 
 
 def _draw_returns(axes: Axes, episodes: pd.DataFrame, names: list[str]) -> None:

@@ -71,7 +71,7 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         """Keep other processes out. The system frees the lock if this one is killed."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / LOCK, timeout=0)
+        lock = FileLock(self.path / LOCK, timeout=1)  # the workers of a killed launch take a moment
         try:
             lock.acquire()
         except Timeout:
@@ -127,11 +127,12 @@ class RunFolder:
     def read_table(self, name: str, as_text: bool = False) -> "pd.DataFrame":
         import pandas as pd
 
+        exact_by_default = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
         with self._reading(name) as path:
             table = pd.read_csv(
                 path,
                 dtype=str if as_text else None,
-                float_precision="round_trip",
+                float_precision=None if exact_by_default else "round_trip",
                 keep_default_na=False,
                 na_values=[""],
             )

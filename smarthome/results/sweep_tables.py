@@ -35,7 +35,7 @@ def save_tables(folder: RunFolder) -> dict[str, Any]:
     for row in rows:
         members.setdefault(tuple(row.get(key, "") for key in keys), []).append(row)
     groups = [dict(zip(keys, at, strict=True)) | _pooled(group) for at, group in members.items()]
-    metrics = {
+    metrics: dict[str, Any] = {
         "jobs": len(every),
         "finished": len({row["job"] for row in rows if row["finished"]}),
         "swept": list(every[0]),

@@ -20,7 +20,7 @@ from smarthome.results.folder import (
     STAMP,
     RunFolder,
 )
-from smarthome.results.stamp import data_changes, write_stamp
+from smarthome.results.stamp import data_changes, versions, write_stamp
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,6 +92,7 @@ def run_new_job(config: Config, folder: RunFolder) -> Results:
 
 def _finish(config: Config, folder: RunFolder) -> None:
     if not folder.has(STAMP):
+        versions()  # slow at first, and a kill between the next two lines leaves half a run
         folder.write_yaml(CONFIG, config.plain)
         write_stamp(folder, "run", seeds=config.seed_list)
     task: Task = TASKS.builder(config.name("task"))

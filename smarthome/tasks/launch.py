@@ -50,7 +50,8 @@ def parse_command(arguments: Sequence[str]) -> Command:
     parser.add_argument("-c", "--cfg", choices=["job"])
     given = parser.parse_intermixed_args([str(argument) for argument in arguments])
     special: dict[str, str] = {}
-    overrides, hydra_overrides = [], []
+    overrides: list[str] = []
+    hydra_overrides: list[str] = []
     for text in given.overrides:
         key = parse_override(text).key_or_group
         if key in (*FOLDER_KEYS, "resume", "rerun"):

@@ -22,13 +22,14 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
-from omegaconf import read_write
+from omegaconf import OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
 from smarthome.config.compose import config_loader, parse_override
 from smarthome.config.options import user_dirs
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.results.folder import RunFolder
+from smarthome.tasks.quiet_ray import start_ray
 from smarthome.tasks.workers import (
     DIED,
     Surroundings,
@@ -138,7 +139,6 @@ def through_launcher(
 
 def _instantiate(overrides: Sequence[str], tickets: Tickets, threads_each: int) -> tuple[Any, int]:
     """The launcher, and how many jobs to give it at a time."""
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     place = QuotedString(str(tickets.folder).replace("${", r"\${"), Quote.single).with_quotes()
     workers = worker_count(threads_each)
     where = f"hydra.sweep.dir={place}"
@@ -147,6 +147,10 @@ def _instantiate(overrides: Sequence[str], tickets: Tickets, threads_each: int) 
         config.hydra.overrides.hydra = [where]  # each job is composed anew, and needs no launcher
     context = HydraContext(config_loader=config_loader(user_dirs()), callbacks=Callbacks(config))
     launcher = Plugins.instance().instantiate_launcher(context, tickets, config)
+    if type(launcher).__name__ == "RayLauncher":
+        start_ray(
+            OmegaConf.to_container(config.hydra.launcher.ray.init, resolve=True), tickets.folder
+        )
     local = type(launcher).__name__ in ("BasicLauncher", "JoblibLauncher")
     return launcher, LOCAL_JOBS_PER_WORKER * workers if local else CLUSTER_JOBS
 

@@ -25,8 +25,8 @@ def launch_sweep(command: Command, verbose: bool) -> Results:
         jobs = repeated_jobs(source, command.overrides)
     else:
         jobs = planned_jobs(command.overrides, command.rerun)
-    folder = RunFolder(command.folder, verbose) if command.folder else None
-    folder = folder or RunFolder.fresh("sweep", verbose)
+    given = command.folder
+    folder = RunFolder(given, verbose) if given else RunFolder.fresh("sweep", verbose)
     with folder.locked():
         _queue(jobs, folder, command)
         del jobs
@@ -36,8 +36,8 @@ def launch_sweep(command: Command, verbose: bool) -> Results:
 
 def _queue(jobs: list[Job], folder: RunFolder, command: Command) -> None:
     folder.refuse_if_used()
-    for number in filter(folder.has, map(str, range(len(jobs)))):
-        raise SmarthomeError(f"{folder.path} already holds '{number}'; choose another folder")
+    for name in filter(folder.has, map(str, range(len(jobs)))):
+        raise SmarthomeError(f"{folder.path} already holds '{name}'; choose another folder")
     for number, job in enumerate(jobs):
         folder.write_yaml(f"{number}/{CONFIG}", job.config)
     folder.write_json(JOB_LIST, {"jobs": [job.values for job in jobs]})

@@ -8,7 +8,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -110,7 +110,8 @@ def in_workers(
             while waiting and len(busy) < workers:
                 pool, path = idle.pop() if idle else new_pool(), waiting.pop()
                 try:
-                    busy[pool.submit(_interruptible, job, path)] = pool, path
+                    with _interrupts_held():
+                        busy[pool.submit(_interruptible, job, path)] = pool, path
                 except BrokenExecutor:  # it died between two jobs
                     waiting.append(path)
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
@@ -132,8 +133,24 @@ def in_workers(
             pool.shutdown(kill_workers=True)
 
 
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A new worker inherits this, so Ctrl-C during its imports prints no traceback."""
+    _mask_interrupts("SIG_BLOCK")
+    try:
+        yield
+    finally:
+        _mask_interrupts("SIG_UNBLOCK")
+
+
+def _mask_interrupts(how: str) -> None:
+    if hasattr(signal, "pthread_sigmask"):  # Windows has none
+        signal.pthread_sigmask(getattr(signal, how), [signal.SIGINT])
+
+
 def _settle(parent_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _mask_interrupts("SIG_UNBLOCK")
     end_with(parent_pid)
 
 
