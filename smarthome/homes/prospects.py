@@ -6,6 +6,7 @@ comfort and energy to weigh the same.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +20,10 @@ from smarthome.schema import Array
 
 SMALLEST_LEVEL_CENTS_PER_KWH = 0.5  # keeps ratios finite on days of prices near zero
 CLOSE_SHARE = 0.05  # of the price level; a margin is resolved linearly up to this size
+FINER = 100
 PRICE_SHIFTS = (-0.15, 0.0, 0.15)  # of the price level
 COOLING_SPANS = ((1, 2), (2, 3), (3, 4), (4, 5), (5, 7), (7, 10), (10, 16), (16, 32))  # steps ahead
+COOLING_STEPS = 48  # how far an air conditioner looks ahead
 
 
 class Forecast(NamedTuple):
@@ -28,13 +31,21 @@ class Forecast(NamedTuple):
 
     price: Array  # [steps, homes], cents/kWh to import
     level: Array  # [homes]: the mean size of those prices
+    outdoor_c: Array | None  # [steps, homes]
 
     @staticmethod
     def of(simulator: Simulator) -> "Forecast":
         home, step = simulator.home, simulator.now.step
         known = simulator.episodes.forecast(step, home.known_price_steps)
-        price = home.tariff.import_price(known["price"][: max(home.clock.steps - step, 1)])
-        return Forecast(price, np.maximum(np.abs(price).mean(0), SMALLEST_LEVEL_CENTS_PER_KWH))
+        steps = max(home.clock.steps - step, 1)
+        price = np.ascontiguousarray(home.tariff.import_price(known["price"][:steps]))
+        level = np.maximum(np.abs(price).mean(0), SMALLEST_LEVEL_CENTS_PER_KWH)
+        return Forecast(price, level, known["outdoor_c"][:steps] if home.needs_weather else None)
+
+    @property
+    def offers(self) -> Array:
+        """[3, homes]: a little below the present price, at it, and a little above."""
+        return self.price[0] + np.array(PRICE_SHIFTS)[:, None] * self.level
 
     def margin(self, cents_per_kwh: Array) -> Array:
         return squashed(cents_per_kwh / (CLOSE_SHARE * self.level))
@@ -82,9 +93,10 @@ def _uninterruptible(
     cents += load.penalty * (len(job_kwh) - runs.sum(1, keepdims=True))
     total_kwh = max(job_kwh.sum(), 1e-6)
     return [
-        forecast.margin((cents[1:].min(0) - cents[0]) / total_kwh),
+        # Starts one step apart cost nearly the same, yet the sign of this is what matters.
+        forecast.margin(FINER * (cents[1:].min(0) - cents[0]) / total_kwh) / 2,
         forecast.margin((cents[-1] - cents[0]) / total_kwh),
-        forecast.margin((cents[1 : len(job_kwh) + 1].min(0) - cents[0]) / total_kwh),
+        forecast.margin((cents[min(len(job_kwh), open_steps) :].min(0) - cents[0]) / total_kwh),
         load.may_run(state, now) & (state["done_steps"] == 0),
     ]
 
@@ -105,8 +117,9 @@ def _air_conditioner(
     def gain(idle_f: Array, cooled_f: Array) -> Array:
         return discomfort(idle_f) - discomfort(cooled_f) - price[0] / forecast.level
 
-    later = [price[min(first, len(price) - 1) : end].mean(0) for first, end in COOLING_SPANS]
+    later = _span_means(min(len(price), COOLING_STEPS)) @ price[:COOLING_STEPS]
     return [
+        *np.arcsinh((idle_f - _warmth_worth_holding_f(unit, now, forecast)) / cooling_f - 0.5),
         np.arcsinh((idle_f - high_f) / cooling_f),
         np.arcsinh((cooled_f - low_f) / cooling_f) / 2,
         2 * (idle_f - state["indoor_f"]) / cooling_f - 1,
@@ -114,11 +127,32 @@ def _air_conditioner(
         np.arcsinh(gain(idle_f, cooled_f)),
         np.arcsinh(gain(*(unit.next_indoor_f(f, 0.0, now) for f in (idle_f, cooled_f)))),
         np.arcsinh(price[0] / forecast.level - 1),
-        *np.arcsinh(3 * (np.array(later) - price[0]) / forecast.level),
+        *np.arcsinh(3 * (later - price[0]) / forecast.level),
         np.exp(1 - len(price)),
         np.exp(-len(price) / 6),
         state["off_steps"] == 0,
     ]
+
+
+@cache
+def _span_means(steps: int) -> Array:
+    """[spans, steps]: averages prices over each span, or takes the last if it lies past them."""
+    ahead = np.arange(steps)
+    inside = np.array([(ahead >= min(a, steps - 1)) & (ahead < b) for a, b in COOLING_SPANS])
+    return inside / inside.sum(1, keepdims=True)
+
+
+def _warmth_worth_holding_f(unit: AirConditioner, now: Now, forecast: Forecast) -> Array:
+    from smarthome.homes.prospect_kernels import warmth_worth_holding  # numba imports slowly
+
+    assert forecast.outdoor_c is not None
+    ahead, inertia = slice(1, COOLING_STEPS), unit.inertia(now.clock)
+    later = now._replace(signals={"outdoor_c": forecast.outdoor_c[ahead]})
+    warming_f = np.ascontiguousarray(unit.next_indoor_f(np.zeros(1), 0.0, later))
+    cooling_f = (1 - inertia) * unit.cooling_f_per_kw * unit.power_kw
+    band_f = map(float, unit.band_f)
+    prices = forecast.price[ahead]
+    return warmth_worth_holding(forecast.offers, prices, warming_f, inertia, cooling_f, *band_f)
 
 
 def _battery(battery: Battery, state: State, now: Now, forecast: Forecast) -> list[Array | float]:
@@ -127,16 +161,15 @@ def _battery(battery: Battery, state: State, now: Now, forecast: Forecast) -> li
 
     price, stored_kwh = forecast.price, state["stored_kwh"]
     efficiencies = (battery.charge_efficiency, battery.discharge_efficiency)
-    shifted = price[0] + np.array(PRICE_SHIFTS)[:, None] * forecast.level
-    worths = np.concatenate([shifted / efficiencies[0], shifted * efficiencies[1]])
+    offers = forecast.offers
+    worths = np.concatenate([offers / efficiencies[0], offers * efficiencies[1]])
     ends_kwh = (float(battery.min_kwh), float(battery.capacity_kwh))
     reserve_kwh = max(battery.reserve_share * battery.start_kwh, battery.min_kwh)
     at_end_kwh = np.where(worths > battery.penalty, ends_kwh[0], reserve_kwh)
     at_end_kwh[worths < 0] = ends_kwh[1]
     up_kwh, down_kwh = battery.stored_kw[[battery.levels, -1]] * now.clock.step_hours * [1, -1]
-    later = np.ascontiguousarray(price[1:])
     held_kwh = charge_worth_holding(
-        at_end_kwh, worths, later, *efficiencies, up_kwh, down_kwh, *ends_kwh
+        at_end_kwh, worths, price[1:], *efficiencies, up_kwh, down_kwh, *ends_kwh
     )
     to_charge, to_discharge = np.split(held_kwh - stored_kwh, 2)
     return [
@@ -145,6 +178,8 @@ def _battery(battery: Battery, state: State, now: Now, forecast: Forecast) -> li
         squashed((ends_kwh[1] - stored_kwh) / up_kwh),
         squashed((stored_kwh - ends_kwh[0]) / down_kwh),
         squashed((stored_kwh - reserve_kwh) / down_kwh),
+        # What selling down to the reserve would leave unsold, as a whole move cannot be split.
+        2 * ((stored_kwh - reserve_kwh) / down_kwh % 1) - 1,
         forecast.margin(price.mean(0) - price[0]),
         np.exp(-len(price) / 6),
     ]
@@ -157,10 +192,11 @@ PROSPECTS: dict[type[Appliance], Prospects] = {
         _interruptible,
     ),
     UninterruptibleLoad: Prospects(
-        ("below_best_later", "below_never", "below_best_soon", "may_start"), _uninterruptible
+        ("below_best_later", "below_never", "below_best_after", "may_start"), _uninterruptible
     ),
     AirConditioner: Prospects(
         (
+            *(f"too_warm_if_{at}" for at in _SHIFT_NAMES),
             *("above_band", "room_to_cool", "warming", "penalty", "gain_now", "gain_next", "price"),
             *(f"rise_in_{first}_steps" for first, _ in COOLING_SPANS),
             *("last_step", "near_end", "running"),
@@ -170,7 +206,8 @@ PROSPECTS: dict[type[Appliance], Prospects] = {
     Battery: Prospects(
         (
             *(f"short_if_{way}_{at}" for way in ("buying", "selling") for at in _SHIFT_NAMES),
-            *("moves_to_full", "moves_to_empty", "moves_to_reserve", "below_mean", "near_end"),
+            *("moves_to_full", "moves_to_empty", "moves_to_reserve", "part_move"),
+            *("below_mean", "near_end"),
         ),
         _battery,
     ),

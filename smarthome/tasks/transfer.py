@@ -1,21 +1,35 @@
 """Gives a learner its first networks, as the `transfer` group says."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from smarthome.agents.learning.base import Learner
+from smarthome.agents.learning.ppo import PpoLearner
+from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.config.schema import Config
-from smarthome.config.transfer import FromRun
+from smarthome.config.transfer import FromNearest, FromPlanner, FromRun
 from smarthome.config.world import World
-from smarthome.results.folder import RunFolder
+from smarthome.errors import SmarthomeError
+from smarthome.results.folder import POLICY, RunFolder
+from smarthome.results.progress import progress
+from smarthome.tasks.library import nearest_run
 from smarthome.tasks.saved import SavedRun
 
 
 def warm_start(config: Config, world: World, learner: Learner, folder: RunFolder) -> dict[str, Any]:
     """Returns what to record about the transfer."""
-    if isinstance(config.transfer, FromRun):
-        return copy_from(SavedRun(config.transfer.path), config, learner, folder)
+    transfer = config.transfer
+    if isinstance(transfer, FromRun):
+        return copy_from(SavedRun(transfer.path), config, learner, folder)
+    if isinstance(transfer, FromNearest):
+        choice = nearest_run(Path(transfer.library), config)
+        folder.say(choice.reason)
+        facts = {"distance": choice.distance, "reason": choice.reason}
+        return copy_from(choice.source, config, learner, folder) | facts
+    if isinstance(transfer, FromPlanner):
+        return learn_from_planner(transfer, config, learner, folder)
     return {}
 
 
@@ -25,7 +39,44 @@ def copy_from(
     """Seeds are paired in order; a source with fewer seeds is used again from its first."""
     source.refuse_if_unlike(config)
     trained = source.trained
+    saved, wanted = (
+        {name: tensor.shape[1:] for name, tensor in networks.items()}
+        for networks in (trained.networks, learner.networks())
+    )
+    if saved != wanted:
+        raise SmarthomeError(
+            f"{source.folder.path / POLICY} does not hold the networks that the config beside it "
+            "describes; use another run"
+        )
     index = torch.arange(config.seeds) % len(trained.seeds)
     learner.start_from({name: tensor[index] for name, tensor in trained.networks.items()})
     folder.say(f"Starting from the networks of {source.folder.path}.")
     return {"source": str(source.folder.path)}
+
+
+def learn_from_planner(
+    lessons: FromPlanner, config: Config, learner: Learner, folder: RunFolder
+) -> dict[str, Any]:
+    if not isinstance(learner, PpoLearner):
+        raise SmarthomeError(
+            f"transfer=planner teaches a policy network, which agent={config.name('agent')} "
+            "lacks; use agent=ppo"
+        )
+    if reason := OptimalSettings().obstacle(config.home):
+        raise SmarthomeError(
+            f"transfer=planner needs the exact planner, which cannot plan env={config.home.name} "
+            f"since {reason}; use transfer=none or transfer=run"
+        )
+    from smarthome.agents.learning.teaching import teach  # brings in numba
+
+    with progress("Teaching", lessons.rounds, folder.verbose) as advance:
+        regrets = teach(learner, lessons, advance).mean(1)
+    folder.say(
+        f"The planner's lessons took the regret of an episode from {regrets[0]:.4g} "
+        f"to {regrets[-1]:.4g}."
+    )
+    return {
+        "source": "planner",
+        "episodes": lessons.rounds * lessons.days * lessons.plays,
+        "regret_by_round": regrets.tolist(),
+    }

@@ -1,4 +1,4 @@
-"""Proximal policy optimisation (Schulman and others, 2017), for every head of every seed at once."""
+"""Proximal policy optimisation (Schulman and others, 2017), for all heads and seeds at once."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

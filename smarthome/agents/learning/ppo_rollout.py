@@ -59,9 +59,10 @@ def roll_out(
     problem: Problem,
     episodes: Episodes,
     rngs: Sequence[np.random.Generator],
-    temperature: float = 1.0,
+    greedy: Tensor | None = None,
     before_step: Callable[[Simulator], None] = lambda simulator: None,
 ) -> Rollout:
+    """The homes of each seed that `greedy` marks take the most likely action instead."""
     heads, device = network.heads, network.actor.flat.device
     by_seed = (len(rngs), len(episodes) // len(rngs))
     shape = (problem.home.clock.steps, heads.count, by_seed[1], 1)
@@ -82,8 +83,10 @@ def roll_out(
         if heads.masks_illegal or not steps:
             legal = torch.from_numpy(simulator.legal()).unflatten(0, by_seed)
             barrier = heads.barrier(legal.to(device))
-        log_odds = (network.actor.forward(inputs) / temperature + barrier).log_softmax(-1)
+        log_odds = (network.actor.forward(inputs) + barrier).log_softmax(-1)
         actions = sampled(log_odds, chance)
+        if greedy is not None:
+            actions = torch.where(greedy, log_odds.argmax(-1), actions)
         steps.append((inputs, barrier, log_odds, actions))
         weights.append(weight)
         states.append(dict(simulator.states))

@@ -75,5 +75,7 @@ class Lessons(Settings):
     updates: Count  # in a round
     batch_size: Annotated[int, Ge(1), Le(65_536)]
     learning_rate: Positive
-    softness: NonNegative  # the first entropy bonus, in units of return; it falls to zero
+    softness: (
+        NonNegative  # the first entropy bonus, as a share of the mean regret; it falls to zero
+    )
     fine_tune_share: Share  # of `agent.learning_rate`, for the policy once PPO takes over

@@ -1,8 +1,10 @@
 """Teaches a PPO policy from the exact planner's action values.
 
 The student plays, and the planner says what each setting would have cost in the states that the
-student reached. The student then lowers its expected regret. The planner knows the whole day's
-prices, but the student sees only its observation, so it learns what is best on average.
+student reached. The student then lowers its expected regret.
+
+In a lesson the day-ahead prices come true. A planner that knew more than the student would teach
+it to put things off, since waiting one step costs little to someone who knows what is coming.
 """
 
 from collections import deque
@@ -79,6 +81,8 @@ class Teacher:
             learner.settings, learner.problem, learner.scenario, shared_rng, rngs,
             lessons.days, lessons.plays,
         )  # fmt: skip
+        if "price" in episodes.signals:
+            episodes.signals["day_ahead"] = episodes.signals["price"]
         if problem is not self.planner.problem:
             self.planner = Optimal(OptimalSettings(), problem)
         values: list[Array] = []
@@ -86,7 +90,9 @@ class Teacher:
         def ask(simulator: Simulator) -> None:
             values.append(self.planner.action_values(_planners_view(simulator)))
 
-        rollout = roll_out(learner.network, problem, episodes, rngs, before_step=ask)
+        # Each day's first play is greedy, as the policy will be when it is used.
+        greedy = torch.arange(len(episodes) // seeds, device=learner.device) % lessons.plays == 0
+        rollout = roll_out(learner.network, problem, episodes, rngs, greedy, ask)
         by_seed = as_floats(regrets_of(np.array(values))).unflatten(1, (seeds, -1)).transpose(0, 1)
         regrets = learner.network.heads.by_action(by_seed.flatten(1, 2)).flatten(0, 1)
         regrets = regrets.to(learner.device).contiguous()
@@ -132,5 +138,6 @@ def _batches(kept: deque[Lesson], lessons: Lessons, rng: np.random.Generator) ->
 def _fit(actor: StackedMlp, adam: Adam, batch: Lesson, softness: float) -> None:
     layer_inputs: list[Tensor] = []
     log_odds = actor.forward(batch.inputs, layer_inputs).add_(batch.barriers).log_softmax(-1)
-    slope = expected_cost_slope(log_odds, batch.regrets + softness * log_odds)
+    stakes = batch.regrets.mean((1, 2), keepdim=True)  # one appliance's may be 100 times another's
+    slope = expected_cost_slope(log_odds, batch.regrets + softness * stakes * log_odds)
     actor.backward(layer_inputs, slope.div_(slope.shape[1]), adam.gradient)
