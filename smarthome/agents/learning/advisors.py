@@ -18,7 +18,7 @@ class Advisors:
     def __init__(self, home: Home, one_for_each: str) -> None:
         self.joint = joint_settings(home.setting_counts) if one_for_each == "home" else None
         self.action_counts = home.setting_counts if self.joint is None else (len(self.joint),)
-        actors = list(home.appliances) if self.joint is None else [HOME]
+        self.actors = actors = list(home.appliances) if self.joint is None else [HOME]
         claims = [
             (actor, index)
             for actor, name in enumerate(actors)

@@ -31,6 +31,19 @@ def scaled_to_unit(values: Tensor, blocked: Tensor | None) -> Tensor:
     return masked(above_worst, blocked, 0.0) / spread.clamp_min(SMALLEST_SPREAD)
 
 
+def limited(errors: Tensor, limit: float | None) -> Tensor:
+    """The slope of Huber's loss."""
+    return errors if limit is None else errors.clamp(-limit, limit)
+
+
+def less_common_part(errors: Tensor, counts: Tensor | None, twins: int, share: float) -> Tensor:
+    """Take a share of each group's mean from errors [..., batch, 1]. Skipped ones become 0."""
+    counts = torch.ones_like(errors) if counts is None else counts
+    grouped, counts = (x.unflatten(-2, (-1, twins)).squeeze(-1) for x in (errors, counts))
+    common = (grouped * counts).sum(-1, keepdim=True) / counts.sum(-1, keepdim=True).clamp_min(1)
+    return (grouped.sub(common, alpha=share) * counts).view(errors.shape)
+
+
 def dueling(outputs: Tensor) -> Tensor:
     """The last output is the state's value, and the others are advantages."""
     advantages = outputs[..., :-1]

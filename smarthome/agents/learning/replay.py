@@ -15,7 +15,7 @@ MOST_BYTES = 16 * 2**30
 class Batch(NamedTuple):
     """Each is [seeds, batch, ...]."""
 
-    observation: Tensor
+    observation: Tensor  # as the network's columns
     weights: Tensor
     actions: Tensor  # for each advisor
     claims: Tensor  # unweighted
@@ -23,6 +23,7 @@ class Batch(NamedTuple):
     next_weights: Tensor
     next_legal: Tensor  # flattened; empty unless enforcement is strong
     discount: Tensor  # 0 where the episode truly ended
+    counts: Tensor | None = None  # for each actor, 1 or 0; empty or None when all do
 
 
 class Replay:
@@ -47,10 +48,12 @@ class Replay:
         first = step * self.homes % self.size
         self.rows[:, first : first + self.homes] = rows.view(len(self.rows), self.homes, -1)
 
-    def picks(self, shares: Array, steps: Array) -> Tensor:
+    def picks(self, shares: Array, steps: Array, twins: int = 1) -> Tensor:
         """Rows to sample after each of `steps`, from U(0, 1) draws [steps, seeds, batch]."""
         filled = np.minimum((steps + 1) * self.homes, self.size)[:, None, None]
         rows = (shares * filled).astype(np.int64) + self.size * np.arange(len(self.rows))[:, None]
+        if twins > 1:  # a draw brings the whole group of its row
+            rows = (rows - rows % twins)[..., None] + np.arange(twins)
         return torch.from_numpy(rows).flatten(1).to(self.rows.device)
 
     def sample(self, picks: Tensor) -> Batch:

@@ -1,0 +1,42 @@
+# Advisors trained once over many preferences, and near-optimal for any of them.
+name: adaptive_madrl
+default_episodes: 16384
+
+advisors: objective
+bootstrap: empathic
+aggregation: sum
+weighted_rewards: true
+
+network:
+  hidden: [64, 64]
+  form: per_action
+  shared_trunk: true
+  trunk_for_each: appliance
+  dueling: true
+  activation: silu
+  scale_inputs: true
+  one_hot_hour: true
+  preferences_input: true
+  foresight_hours: [1, 2, 4]
+
+variety: {own: 0.2, scheduled: 0.2, turnover: 0.5, turnover_steps: 8}
+homes: 256
+skip_disturbed: true
+twins: 4
+common_error_share: 0.05
+updates_per_step: 3
+optimiser: soap
+batch_size: 512
+replay_size: 73728
+learning_rate: 0.005
+final_learning_rate_share: 0
+reward_scale: 0.02
+error_limit: 0.5
+summed_error_share: 0.8
+discount: 0.99
+day_end_discount: 0.67
+double: false
+l2: 0
+target_every_steps: 1
+target_smoothing: 0.1
+epsilon: {start: 1, decay: 0.995, end: 0.25}
