@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from smarthome.agents.learning.q_network import QPolicy
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.observation import joint_settings
 from smarthome.schema import Array
 from smarthome.tasks.saved import SavedRun
 from smarthome.tasks.training import policies
 from smarthome.weights.base import Situation, from_matrix
+from smarthome.weights.foresight import presence_sensors
 
 
 class Controller:
@@ -42,10 +44,10 @@ class Controller:
         """
         rows = self._rows(observations)
         home = self.problem.home
-        chosen = self._scheduled(rows) if weights is None else from_matrix(weights, home)
-        chosen = np.broadcast_to(chosen, (len(rows), len(self.channels)))
+        given = None if weights is None else from_matrix(weights, home)
         if not len(rows):
             return np.zeros((0, len(self.appliances)), dtype=int)
+        chosen = self._scheduled(rows) if given is None else np.tile(given, (len(rows), 1))
         settings = self.policy.decide(rows, self._legal(rows, legal), chosen)
         return settings[0] if np.ndim(observations) == 1 else settings
 
@@ -62,17 +64,22 @@ class Controller:
         return rows
 
     def _scheduled(self, rows: Array) -> Array:
-        home = self.problem.home
+        shape = (len(rows), len(self.channels))
         if not self.policy.uses_weights:
-            return np.ones(len(self.channels))
+            return np.ones(shape)
+        situation = self._situation(rows)
+        weights = np.broadcast_to(self.problem.schedule(situation), shape)
+        if isinstance(self.policy, QPolicy):
+            return self.policy.foreseen(rows, situation, weights)
+        return weights
+
+    def _situation(self, rows: Array) -> Situation:
+        home = self.problem.home
         seen = dict(zip(self.features, rows.T.astype(float), strict=True))
-        cars = [
-            name for name, appliance in home.appliances.items() if "present" in appliance.sensors()
-        ]
         needed = {
             "hour": ["hour"],
             "metered": ["contract.active"] if home.contracts else [],
-            "away": [f"{name}.present" for name in cars],
+            "away": presence_sensors(home),
             "price": ["price.in_0_min"],
         }
         for feature in (
@@ -83,14 +90,13 @@ class Controller:
                 "pass weights="
             )
         present = [seen[name] > 0.5 for name in needed["away"] if name in seen]
-        situation = Situation(
+        return Situation(
             hour=seen.get("hour", 0.0),
             metered=seen.get("contract.active", 0.0) > 0.5,
             away=~np.any(present, axis=0) if present else None,
             price=seen.get("price.in_0_min"),
             tastes=np.ones(len(self.channels)),
         )
-        return self.problem.schedule(situation)
 
     def _legal(self, rows: Array, given: ArrayLike | None) -> Array:
         shape = (len(rows), *self._exists.shape)

@@ -26,6 +26,7 @@ class Advisors:
             if name == HOME or channel.owner in (name, HOME)
         ]
         self.claim_actor, self.claim_channel = np.array(claims).T
+        self.claims_by_actor = padded_groups(self.claim_actor)
         self._is_share = np.array(
             [self.joint is None and home.channels[index].owner == HOME for _, index in claims]
         )

@@ -1,7 +1,6 @@
 """DQN for every advisor of every seed at once: one batched update a step."""
 
-from collections.abc import Iterator, Sequence
-from itertools import repeat
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +9,17 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning import q_values
-from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rng
+from smarthome.agents.learning.base import Learner, Tensors, as_floats
 from smarthome.agents.learning.q_network import QNetwork, QPolicy
+from smarthome.agents.learning.q_round import Round, learning_rate
 from smarthome.agents.learning.q_settings import QSettings
 from smarthome.agents.learning.replay import Batch, Replay
 from smarthome.agents.learning.soap import Soap
 from smarthome.agents.learning.stacked import Adam
-from smarthome.homes.episodes import Episodes
-from smarthome.homes.home import Home
 from smarthome.homes.scenario import Scenario
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 from smarthome.weights.base import Schedule, Situation
-from smarthome.weights.variety import Households
 
 
 class Sight(NamedTuple):
@@ -50,26 +47,19 @@ class QLearner(Learner):
         network.online.initialise(seeds)
         self.target = network.online.zeros_like()
         self.target.flat.copy_(network.online.flat)
-        self.adam = (Soap if settings.optimiser == "soap" else Adam)(network.online)
+        self.optimiser = (Soap if settings.optimiser == "soap" else Adam)(network.online)
 
         counts = problem.home.setting_counts
         self._legal_shape = (len(counts), max(counts))
-        totals = len(network.advisors.actors) * self.network.in_shares
-        seen = [network.column_count, network.channels + totals]
-        self._reads_observation_as_it_is = not network.scaling and network.column_count == len(
-            problem.observer.names
-        )
+        actors = len(network.advisors.actors)
+        seen = [network.encoder.width, network.channels + actors * network.encoder.in_shares]
         legal = len(counts) * max(counts) if network.masks_illegal else 0
-        widths = [*seen, network.count, len(network.claim_channel), *seen, legal, 1]
-        widths.append(len(network.advisors.actors) * settings.skip_disturbed)
+        done = [network.count, len(network.claim_channel)]
+        widths = [*seen, *done, *seen, legal, 1, actors * settings.skip_disturbed]
         self.replay = Replay(
             len(seeds), settings.homes, settings.replay_size, settings.batch_size, widths, device
         )
         self._idle_steps = (settings.batch_size - 1) // settings.homes  # until one batch is stored
-        self._discounts = step_discounts(settings, problem.home)
-        self._households = settings.variety and Households(
-            settings.variety, problem.home, problem.schedule, problem.mean_price
-        )
 
     @property
     def episodes_per_round(self) -> int:
@@ -79,10 +69,13 @@ class QLearner(Learner):
         return self.network.by_seed()
 
     def state(self) -> Tensors:
-        if isinstance(self.adam, Soap):
-            moments = self.adam.state()
+        if isinstance(self.optimiser, Soap):
+            moments = self.optimiser.state()
         else:
-            moments = {"adam_mean": self.adam.mean, "adam_mean_square": self.adam.mean_square}
+            moments = {
+                "adam_mean": self.optimiser.mean,
+                "adam_mean_square": self.optimiser.mean_square,
+            }
         return self.networks() | moments | {"target": self.target.flat, "replay": self.replay.rows}
 
     def start_from(self, networks: Tensors) -> None:
@@ -92,74 +85,51 @@ class QLearner(Learner):
     @torch.inference_mode()
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
         settings, home, advisors = self.settings, self.problem.home, self.network.advisors
-        steps = round_index * home.clock.steps + np.arange(home.clock.steps)
-        rngs = [round_rng(seed, round_index) for seed in self.seeds]
-        distinct = settings.homes // settings.twins
-        episodes = Episodes.concatenate([self.scenario.draw(rng, distinct) for rng in rngs])
-        if settings.twins > 1:
-            episodes = episodes.take(np.arange(len(episodes)).repeat(settings.twins))
-        draws = (2, len(steps), settings.homes, len(advisors.action_counts))
-        chances, choices = np.concatenate([rng.random(draws) for rng in rngs], axis=2)
-        epsilon = exploration_rate(settings, steps)
-        explores = chances < epsilon[:, None, None]
-        shape = (len(steps), settings.updates_per_step, settings.batch_size // settings.twins)
-        shares = np.stack([rng.random(shape) for rng in rngs], axis=2)
-        picks = self.replay.picks(
-            shares.reshape(-1, *shares.shape[2:]), steps.repeat(shape[1]), settings.twins
-        )
-        picks_left = iter(picks.unbind())
-        rates = learning_rate(settings, steps / (max(rounds, 1) * len(steps))).tolist()
-        discounts = np.broadcast_to(self._discounts[:, None, None], (len(steps), len(episodes), 1))
-        schedules: Iterator[Schedule] = repeat(self.problem.schedule)
-        turnovers = range(0)
-        if settings.variety and self._households:
-            schedules = self._households.draw(rngs, distinct, settings.twins)
-            every = settings.variety.turnover_steps
-            turnovers = range(1 + round_index % every, len(steps), every)
-        schedule = next(schedules)
+        plan = Round(settings, self.scenario, self.seeds, round_index, len(advisors.actors))
+        each = settings.updates_per_step
+        picks = self.replay.picks(plan.replay_shares, plan.steps.repeat(each), settings.twins)
+        rows = iter(picks.unbind())
+        rates = learning_rate(settings, plan.steps / (max(rounds, 1) * len(plan.steps))).tolist()
 
-        counts = undisturbed(explores, home) if settings.skip_disturbed else explores[..., :0]
-
-        simulator = Simulator(home, episodes)
-        sight = self._look(simulator, schedule)
-        earned, errors = np.zeros((len(episodes), len(home.channels))), torch.zeros(len(rngs), 1)
-        for index, step in enumerate(steps.tolist()):
-            if index in turnovers:
-                # Between two transitions, so that the advisors do not learn to expect it.
-                schedule = next(schedules)
-                sight = self._look(simulator, schedule)
-            actions = self._act(sight, explores[index], choices[index])
+        simulator, in_force = Simulator(home, plan.episodes), None
+        earned = np.zeros((simulator.homes, len(home.channels)))
+        errors = torch.zeros(len(self.seeds), 1)
+        for index, schedule in enumerate(plan.schedules(self.problem)):
+            # New wishes come between two transitions, so that no advisor learns to expect them.
+            if schedule is not in_force:
+                in_force, sight = schedule, self._look(simulator, schedule)
+            actions = self._act(sight, plan.explores[index], plan.choices[index])
             transition = simulator.step(advisors.settings(actions))
             earned += transition.rewards * sight.weights[:, : earned.shape[1]]
             before, sight = sight, self._look(simulator, schedule)
             done = [actions[:, advisors.actor_of], advisors.claims(transition)]
-            self.replay.add(step, [*before[:2], *done, *sight, discounts[index], counts[index]])
-            updates = (step - self._idle_steps) * settings.updates_per_step
-            for update in range(updates + 1, updates + 1 + settings.updates_per_step):
-                rows = next(picks_left)
+            step, marks = int(plan.steps[index]), [plan.discounts[index], plan.counts[index]]
+            self.replay.add(step, [*before[:2], *done, *sight, *marks])
+            first = (step - self._idle_steps) * each + 1
+            for update, picked in zip(range(first, first + each), rows, strict=False):
                 if update > 0:
-                    errors = self.learn(self.replay.sample(rows), update, rates[index])
+                    errors = self.learn(self.replay.sample(picked), update, rates[index])
         return {
             "return": earned.reshape(len(self.seeds), -1).sum(1) / settings.homes,
             "loss": errors.square().flatten(1).mean(1).cpu().numpy(),
-            "epsilon": np.full(len(self.seeds), epsilon[-1]),
+            "epsilon": np.full(len(self.seeds), plan.epsilon[-1]),
         }
 
     def learn(self, batch: Batch, update: int, rate: float | None = None) -> Tensor:
         """One gradient step for every advisor. `update` counts from 1."""
         settings, network = self.settings, self.network
         targets = self._targets(batch)
-        inputs = network.inputs(batch.observation)
+        inputs = network.encoder.inputs(batch.observation)
         actions = batch.actions.mT.unsqueeze(-1).long()
         counts = None
         if settings.skip_disturbed and batch.counts is not None:
             counts = network.for_advisors(batch.counts.mT.unsqueeze(-1))
-        errors = network.fit(
-            inputs, actions, targets, self.adam.gradient, counts, network.gains(batch.observation)
-        )
+        errors = network.fit(inputs, actions, targets, self.optimiser.gradient, counts)
         if settings.l2:
-            self.adam.gradient.flat_weights.add_(network.online.flat_weights, alpha=settings.l2)
-        self.adam.step(update, settings.learning_rate if rate is None else rate)
+            self.optimiser.gradient.flat_weights.add_(
+                network.online.flat_weights, alpha=settings.l2
+            )
+        self.optimiser.step(update, settings.learning_rate if rate is None else rate)
         if update % settings.target_every_steps == 0:
             self.target.flat.lerp_(network.online.flat, settings.target_smoothing)
         return errors
@@ -167,7 +137,7 @@ class QLearner(Learner):
     def _targets(self, batch: Batch) -> Tensor:
         network = self.network
         rewards, discount = self._rewards(batch), batch.discount.unsqueeze(1)
-        if self.network.in_shares:
+        if network.encoder.in_shares:
             total, next_total = (
                 weights.mT.index_select(1, network.channels + network.actor_of).unsqueeze(-1)
                 for weights in (batch.weights, batch.next_weights)
@@ -187,13 +157,12 @@ class QLearner(Learner):
     def _next_values(self, batch: Batch) -> Tensor:
         """What each advisor bootstraps on: [seeds, advisors, batch, 1]."""
         settings, network = self.settings, self.network
-        inputs = network.inputs(batch.next_observation)
-        gains = network.gains(batch.next_observation)
-        values = network.values(self.target, inputs, gains=gains)
+        inputs = network.encoder.inputs(batch.next_observation)
+        values = network.values(self.target, inputs)
         blocked = self._blocked(batch.next_legal)
         if settings.bootstrap == "agnostic":
             return q_values.mean_value(values, network.for_advisors(blocked))
-        judged = network.values(network.online, inputs, gains=gains) if settings.double else values
+        judged = network.values(network.online, inputs) if settings.double else values
         if settings.bootstrap == "egocentric":
             return values.gather(-1, q_values.best_action(judged, network.for_advisors(blocked)))
         chosen = network.choose(judged, batch.next_weights, blocked)
@@ -209,13 +178,13 @@ class QLearner(Learner):
         weights = self.network.layout.foresight(schedule, Situation.of(simulator), observation)
         masks = self.network.masks_illegal
         legal = simulator.legal().reshape(simulator.homes, -1) if masks else weights[:, :0]
-        if self._reads_observation_as_it_is:
+        encoder = self.network.encoder
+        if encoder.changes_nothing:
             return Sight(observation, weights, legal)
-        foreseen = self._by_seed(weights)
-        columns = self.network.columns(self._by_seed(observation), foreseen)
-        weights = weights[:, : self.network.channels]
-        if self.network.in_shares:
-            weights = np.hstack([weights, _by_home(self.network.total_weights(foreseen).mT)])
+        foreseen, weights = self._by_seed(weights), weights[:, : self.network.channels]
+        columns = encoder.columns(self._by_seed(observation), foreseen)
+        if encoder.in_shares:
+            weights = np.hstack([weights, _by_home(encoder.total_weights(foreseen).mT)])
         return Sight(_by_home(columns), weights, legal)
 
     def _act(self, sight: Sight, explores: Array, choices: Array) -> Array:
@@ -239,29 +208,3 @@ class QLearner(Learner):
 
 def _by_home(by_seed: Tensor) -> Array:
     return by_seed.flatten(0, 1).cpu().numpy()
-
-
-def exploration_rate(settings: QSettings, steps: Array) -> Array:
-    epsilon = settings.epsilon
-    return np.maximum(epsilon.start * epsilon.decay**steps, epsilon.end)
-
-
-def undisturbed(explores: Array, home: Home) -> Array:
-    """[steps, homes, actors]. Others' random draws would make a contract look hard to keep."""
-    metered = np.array([contract is not None for contract in home.contract_at[:-1]])
-    others_explore = explores.sum(-1, keepdims=True) > explores
-    return ~(others_explore & metered[:, None, None])
-
-
-def learning_rate(settings: QSettings, share_done: Array) -> Array:
-    fall = (1 - settings.final_learning_rate_share) * share_done.clip(max=1)
-    return settings.learning_rate * (1 - fall)
-
-
-def step_discounts(settings: QSettings, home: Home) -> Array:
-    """What each step of an episode multiplies the next state's value by."""
-    clock = home.clock
-    discounts = np.full(clock.steps, settings.discount)
-    discounts[:: -clock.steps_in(24)] *= settings.day_end_discount
-    discounts[-1] *= not home.terminates  # a time limit is not the end of the world
-    return discounts

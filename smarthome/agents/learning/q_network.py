@@ -1,7 +1,4 @@
-"""The advisors' networks and their vote. Values are [seeds, advisors, batch, actions].
-
-Weights are [seeds, batch, channels]. With foresight, those to come follow on the last axis.
-"""
+"""The advisors' networks and their vote. Values are [seeds, advisors, batch, actions]."""
 
 import numpy as np
 import torch
@@ -10,18 +7,14 @@ from torch import Tensor
 from smarthome.agents.base import Problem, View
 from smarthome.agents.learning import q_values
 from smarthome.agents.learning.advisors import padded_groups
-from smarthome.agents.learning.base import Policy, Tensors
-from smarthome.agents.learning.inputs import InputScaling
-from smarthome.agents.learning.q_layout import HOURS, Layout
+from smarthome.agents.learning.base import Policy, Tensors, as_floats
+from smarthome.agents.learning.q_inputs import Encoder, Inputs
+from smarthome.agents.learning.q_layout import Layout
 from smarthome.agents.learning.q_settings import QSettings
 from smarthome.agents.learning.smooth import SmoothMlp
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
-
-SMALLEST_TOTAL_WEIGHT = 1e-12
-SMALLEST_GAIN = 0.05
-PREFERENCE_GAIN = 3.0  # spreads shares about as widely as scaled sensors
 
 
 class QNetwork:
@@ -32,12 +25,9 @@ class QNetwork:
         self.count, self.actions = len(advisors.names), max(advisors.action_counts)
         self.actor_of = self._tensor(advisors.actor_of)
         self.claim_channel = self._tensor(advisors.claim_channel)
-        self.claim_actor, self.channels = (
-            self._tensor(advisors.claim_actor),
-            len(problem.home.channels),
-        )
+        self.channels = len(problem.home.channels)
         self.joint = None if advisors.joint is None else self._tensor(advisors.joint)
-        self._groups, self._is_member = map(self._tensor, padded_groups(advisors.claim_actor))
+        self._groups, self._is_member = map(self._tensor, advisors.claims_by_actor)
         self._even_groups = bool(self._is_member.all())
 
         self.masks_illegal = problem.home.enforcement == "strong"
@@ -45,84 +35,25 @@ class QNetwork:
         self._padding = self._tensor(padding[None, :, None]) if padding.any() else None
 
         network = settings.network
-        self.scaling = InputScaling(problem, seeds, device) if network.scale_inputs else None
-        picks = layout.picks()
-        self._picks = None if picks is None else self._tensor(picks.ravel())
-        self.in_shares = settings.weighted_rewards and network.preferences_input
-        self._has_gains = self.in_shares and settings.advisors == "objective"
-        self._read = len(layout.columns) + (picks is not None)
-        self.column_count = self._read + self.count * self._has_gains
-        self._hour_codes = torch.eye(HOURS, device=device)
+        self.encoder = Encoder(settings, problem, layout, seeds, device)
         trunk_of = [trunk for trunk, heads in enumerate(layout.heads.values()) for _ in heads]
         _, is_head = padded_groups(np.array(trunk_of))
-        self._heads_each = is_head.shape[1]
+        self.heads_each = is_head.shape[1]
         self._heads = None if is_head.all() else self._tensor(np.flatnonzero(is_head))
         self._codes = self._action_codes() if network.form == "state_action" else None
         inputs, outputs = max(map(len, layout.inputs.values())), self.actions + network.dueling
         if self._codes is not None:
             inputs, outputs = inputs + self._codes.shape[-1], 1
-        sizes = (inputs, *network.hidden, outputs * self._heads_each)
+        sizes = (inputs, *network.hidden, outputs * self.heads_each)
         mlp = SmoothMlp if network.activation == "silu" else StackedMlp
         self.online = mlp(seeds, len(layout.heads), sizes, device)
 
     def by_seed(self) -> Tensors:
-        return self.online.by_seed() | (self.scaling.by_seed() if self.scaling else {})
+        scaling = self.encoder.scaling
+        return self.online.by_seed() | (scaling.by_seed() if scaling else {})
 
-    def columns(self, observation: Tensor, weights: Tensor) -> Tensor:
-        """[seeds, batch, `column_count`]: all that any trunk reads, then `gains`."""
-        parts = [self.scaling(observation) if self.scaling else observation]
-        if self.layout.hour_column is not None:
-            parts.append(self._hour_codes[observation[..., self.layout.hour_column].long() % HOURS])
-        if self.settings.network.preferences_input:
-            shares = self._shares(weights)
-            now, changes = shares[:, :1], shares[:, 1:] - shares[:, :1]
-            parts.append(torch.cat([now - 1, changes], 1).flatten(1, 2).mT)
-        if self._picks is not None:
-            parts.append(torch.zeros_like(observation[..., :1]))
-        if self._has_gains:
-            parts.append(shares.amax(1).mT + SMALLEST_GAIN)
-        return torch.cat(parts, -1) if len(parts) > 1 else parts[0]
-
-    def inputs(self, columns: Tensor) -> Tensor:
-        """What the stacked network takes."""
-        members = self.online.members
-        if self._picks is not None:
-            picked = columns.mT.contiguous().index_select(1, self._picks)
-            return picked.view(self.seeds * members, -1, columns.shape[1]).mT
-        if self._has_gains:
-            columns = columns[..., : self._read]
-        if members > 1:
-            return columns.unsqueeze(1).expand(-1, members, -1, -1).flatten(0, 1)
-        return columns
-
-    def gains(self, columns: Tensor) -> Tensor | None:
-        """[seeds, advisors, batch, 1]: a weighted value is its weight times a simpler function."""
-        return columns[..., self._read :].mT.unsqueeze(-1) if self._has_gains else None
-
-    def total_weights(self, weights: Tensor) -> Tensor:
-        """[seeds, actors, batch]: the largest sum of an actor's weights, now or to come.
-
-        A network that reads preferences works in shares of it, so their scale does not matter.
-        """
-        totals = self.sum_by_actor(self._by_claim_and_time(weights)).amax(2)
-        return totals.clamp_min(SMALLEST_TOTAL_WEIGHT)
-
-    def _by_claim_and_time(self, weights: Tensor) -> Tensor:
-        by_time = weights.mT.contiguous().unflatten(1, (-1, self.channels))
-        return by_time.transpose(1, 2).index_select(1, self.claim_channel)
-
-    def _shares(self, weights: Tensor) -> Tensor:
-        """[seeds, times, claims, batch]."""
-        totals = self.total_weights(weights).index_select(1, self.claim_actor).unsqueeze(2)
-        return (PREFERENCE_GAIN * self._by_claim_and_time(weights) / totals).transpose(1, 2)
-
-    def values(
-        self,
-        mlp: StackedMlp,
-        inputs: Tensor,
-        kept: list[Tensor] | None = None,
-        gains: Tensor | None = None,
-    ) -> Tensor:
+    def values(self, mlp: StackedMlp, given: Inputs, kept: list[Tensor] | None = None) -> Tensor:
+        inputs, gains = given
         batch = inputs.shape[1]
         if self._codes is not None:
             states = inputs.unsqueeze(2).expand(-1, -1, self.actions, -1)
@@ -130,7 +61,7 @@ class QNetwork:
             inputs = torch.cat([states, codes], -1).flatten(1, 2)
         outputs = mlp.forward(inputs, kept)
         if self.settings.network.shared_trunk:
-            outputs = outputs.unflatten(-1, (self._heads_each, -1)).transpose(1, 2)
+            outputs = outputs.unflatten(-1, (self.heads_each, -1)).transpose(1, 2)
             outputs = outputs.unflatten(0, (self.seeds, -1)).flatten(1, 2)
             outputs = outputs if self._heads is None else outputs.index_select(1, self._heads)
         else:
@@ -140,17 +71,17 @@ class QNetwork:
 
     def fit(
         self,
-        inputs: Tensor,
+        given: Inputs,
         actions: Tensor,
         targets: Tensor,
         into: StackedMlp,
         counts: Tensor | None = None,
-        gains: Tensor | None = None,
     ) -> Tensor:
         """Write the gradient of the loss into `into`, and return the errors.
 
-        `actions` and `targets` are [seeds, advisors, batch, 1].
+        `actions`, `targets` and `counts` are [seeds, advisors, batch, 1].
         """
+        inputs, gains = given
         kept: list[Tensor] = []
         if self._codes is not None:
             taken = self._codes.take_along_dim(actions.flatten(0, 1), 1)
@@ -159,11 +90,10 @@ class QNetwork:
             errors = (values if gains is None else values * gains) - targets
             slope = self._loss_slope(errors, counts, gains)
         else:
-            values = self.values(self.online, inputs, kept, gains)
+            values = self.values(self.online, given, kept)
             errors = values.gather(-1, actions).sub_(targets)
-            slope = torch.zeros_like(values).scatter_(
-                -1, actions, self._loss_slope(errors, counts, gains)
-            )
+            of_taken = self._loss_slope(errors, counts, gains)
+            slope = torch.zeros_like(values).scatter_(-1, actions, of_taken)
         if self.settings.network.dueling:
             slope = q_values.dueling_slope(slope)
         self.online.backward(kept, self._by_trunk(slope), into)
@@ -188,9 +118,9 @@ class QNetwork:
         if not self.settings.network.shared_trunk:
             return by_advisor.flatten(0, 1)
         if self._heads is not None:
-            shape = (self.seeds, self.online.members * self._heads_each, *by_advisor.shape[2:])
+            shape = (self.seeds, self.online.members * self.heads_each, *by_advisor.shape[2:])
             by_advisor = by_advisor.new_zeros(shape).index_copy_(1, self._heads, by_advisor)
-        by_trunk = by_advisor.unflatten(1, (-1, self._heads_each)).flatten(0, 1)
+        by_trunk = by_advisor.unflatten(1, (-1, self.heads_each)).flatten(0, 1)
         return by_trunk.transpose(1, 2).flatten(2)
 
     def blocked(self, legal: Tensor | None) -> Tensor | None:
@@ -230,7 +160,7 @@ class QNetwork:
         return q_values.best_action(scores, blocked)
 
     def greedy(self, columns: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
-        values = self.values(self.online, self.inputs(columns), gains=self.gains(columns))
+        values = self.values(self.online, self.encoder.inputs(columns))
         return self.choose(values, weights, blocked)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
@@ -257,13 +187,31 @@ class QPolicy(Policy):
     def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
         """Weights [homes, channels] are taken to last; `foreseen` gives those of a schedule."""
         network = self.network
-        weights = self.with_foresight(weights)[None]
-        columns = network.columns(observation[None], weights)
+        weights = self._lasting(weights)[None]
+        columns = network.encoder.columns(observation[None], weights)
         actions = network.greedy(columns, weights, network.blocked(legal[None]))
         by_home = actions[0, :, :, 0].T
         return by_home if network.joint is None else network.joint[by_home[:, 0]]
 
-    def with_foresight(self, weights: Tensor) -> Tensor:
+    @torch.inference_mode()
+    def votes(self, view: View) -> Array:
+        """[homes, advisors, actions], NaN where an action is blocked or does not exist.
+
+        Summed votes are in units of weighted return. Scaled ones run from 0 to the weight.
+        """
+        network, encoder = self.network, self.network.encoder
+        weights = as_floats(self.foreseen(view.observation, view.situation, view.weights))[None]
+        columns = encoder.columns(as_floats(view.observation)[None], weights)
+        blocked = network.blocked(torch.tensor(view.legal)[None])
+        values = network.values(network.online, encoder.inputs(columns))
+        if encoder.in_shares:
+            values = values * encoder.total_weights(weights)[:, network.actor_of, :, None]
+        votes = network.votes(values / network.settings.reward_scale, weights, blocked)
+        return (
+            q_values.masked(votes, network.for_advisors(blocked), np.nan)[0].numpy().swapaxes(0, 1)
+        )
+
+    def _lasting(self, weights: Tensor) -> Tensor:
         times = len(self.foresight.names)
         lasting = times > 1 and weights.shape[-1] == self.network.channels
         return weights.repeat(1, times) if lasting else weights

@@ -85,6 +85,8 @@ class QSettings(LearnerSettings):
             raise SmarthomeError(
                 f"replay_size={self.replay_size} must be at least batch_size and homes"
             )
+        if self.homes % self.twins or self.batch_size % self.twins:
+            raise SmarthomeError(f"homes and batch_size must be multiples of twins={self.twins}")
         if self.summed_error_share and not self.weighted_rewards:
             raise SmarthomeError("summed_error_share needs weighted_rewards=true; or set it to 0")
 
@@ -96,4 +98,4 @@ class QSettings(LearnerSettings):
                 "use agent=independent_dqn, agent=madrl or agent=ppo"
             )
         if self.sees:
-            Layout(self, home)
+            Layout(self, home)  # refuses unknown names
