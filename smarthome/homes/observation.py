@@ -164,7 +164,7 @@ def _price_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         )
 
     for name, read, steps in [
-        ("price", true_prices, range(known)),
+        ("price", true_prices, np.arange(known)),
         ("day_ahead", day_ahead_prices, offsets),
     ]:
         parts = tuple(f"in_{step * home.clock.step_minutes}_min" for step in steps)
@@ -197,7 +197,7 @@ def _joint_mask(home: Home) -> Sensor:
     appliances = np.arange(len(home.appliances))
 
     def read(simulator: Simulator, _: object) -> Array:
-        return simulator.legal()[:, appliances, combinations].all(-1).T
+        return simulator.legal()[:, appliances, combinations].min(-1).T
 
     parts = tuple("_".join(map(str, settings)) for settings in combinations)
     return Sensor((0, 1), read, parts, by_default=False)

@@ -14,6 +14,7 @@ from smarthome.config.world import World
 from smarthome.errors import SmarthomeError
 from smarthome.results.folder import POLICY, RunFolder
 from smarthome.results.progress import progress
+from smarthome.tasks.growth import grow_from
 from smarthome.tasks.library import nearest_run
 from smarthome.tasks.saved import SavedRun
 
@@ -22,7 +23,8 @@ def warm_start(config: Config, world: World, learner: Learner, folder: RunFolder
     """Returns what to record about the transfer."""
     transfer = config.transfer
     if isinstance(transfer, FromRun):
-        return copy_from(SavedRun(transfer.path), config, learner, folder)
+        start_from = grow_from if transfer.grow else copy_from
+        return start_from(SavedRun(transfer.path), config, learner, folder)
     if isinstance(transfer, FromNearest):
         choice = nearest_run(Path(transfer.library), config)
         folder.say(choice.reason)

@@ -76,7 +76,8 @@ def roll_out(
         tensors = (torch.from_numpy(array).unflatten(0, by_seed).to(device) for array in seen)
         return network.inputs(*tensors), weights
 
-    steps, rewards, weights, states = [], [], [], []
+    steps: list[tuple[Tensor, ...]] = []
+    rewards, weights, states = [], [], []
     for chance in chances:
         before_step(simulator)
         inputs, weight = look()

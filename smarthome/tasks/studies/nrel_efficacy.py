@@ -145,7 +145,7 @@ def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
             mean, spread = cents.mean(), None if arm == "mpc" else cents.std()
             axes.bar(mean.index + 0.2 * place - 0.3, mean, 0.2, yerr=spread, label=ARMS[arm][0])
         axes.set(xlabel="Test day", ylabel="Energy and discomfort (cents)")
-        axes.xaxis.get_major_locator().set_params(integer=True, nbins=12)
+        axes.locator_params("x", integer=True, nbins=12)
         drawing.legend(loc="outside lower center", ncols=len(shown))
     title = "Weak and strong enforcement, on the paper's observation"
     with thesis.thesis_figure(folder, metrics, "enforcement", title) as (drawing, curves):
