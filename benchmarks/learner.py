@@ -43,9 +43,8 @@ def ours(seeds: int, episodes: int) -> float:
     return seconds / (episodes * EPISODE_STEPS)
 
 
-def stable_baselines(steps: int = 1500) -> float:
-    torch.set_num_threads(1)  # faster than two for networks this small
-    learners = [
+def six_dqns() -> list[DQN]:
+    return [
         DQN(
             "MlpPolicy",
             Noise(),
@@ -60,6 +59,11 @@ def stable_baselines(steps: int = 1500) -> float:
         )
         for seed in range(ADVISORS)
     ]
+
+
+def stable_baselines(steps: int = 1500) -> float:
+    torch.set_num_threads(1)  # faster than two for networks this small
+    learners = six_dqns()
     started = time.perf_counter()
     for learner in learners:
         learner.learn(steps)
