@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+BELOW_ONE = 1 - 2**-24  # one draw in 30 million rounds up to 1 in single precision
+
 
 def advantages(rewards: Tensor, values: Tensor, discount: float, gae_lambda: float) -> Tensor:
     """Generalised advantage estimates. Steps come first; `values` has one more, for the end."""
@@ -52,4 +54,4 @@ def adapted_penalty(penalty: Tensor, divergence: Tensor, target: float) -> Tenso
 def sampled(log_odds: Tensor, chances: Tensor) -> Tensor:
     """The action at each of these U(0, 1) draws [..., 1]."""
     so_far = log_odds.exp().cumsum(-1)
-    return (so_far[..., :-1] <= chances * so_far[..., -1:]).sum(-1)
+    return (so_far[..., :-1] <= chances.clamp(max=BELOW_ONE) * so_far[..., -1:]).sum(-1)

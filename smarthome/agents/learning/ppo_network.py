@@ -16,7 +16,7 @@ from smarthome.homes.observation import PROSPECT_SENSORS, joint_settings
 from smarthome.schema import Array
 
 INPUT_LIMIT = 8.0  # in usual ranges; a price spike can be a hundred times the mean
-BLOCKED_LOGIT = -1e4  # finite, so that probability × logarithm is 0 and not NaN
+BLOCKED_LOGIT = -1e9  # finite, so that probability × logarithm is 0 and not NaN
 FIRST_POLICY_GAIN = 0.01  # starts the policy near uniform
 
 

@@ -31,7 +31,7 @@ class Rollout(NamedTuple):
     actions: Tensor
     rewards: Array
     weights: Array
-    states: list[dict[str, State]]
+    states: dict[str, State]  # [steps, seeds × homes], at the start of each step
 
 
 def draw_round(
@@ -93,7 +93,11 @@ def roll_out(
         states.append(dict(simulator.states))
         rewards.append(simulator.step(heads.settings(actions).cpu().numpy()).rewards)
     seen, *others = zip(*steps, strict=True)
-    stacked = [torch.stack(tensors, 1) for tensors in [(*seen, look()[0]), *others]]
+    inputs, barriers, log_odds, actions = (torch.stack(t, 1) for t in [(*seen, look()[0]), *others])
+    by_step = {
+        name: {key: np.array([step[name][key] for step in states]) for key in state}
+        for name, state in states[0].items()
+    }
     return Rollout(
-        stacked[0], stacked[1], stacked[2], stacked[3], np.array(rewards), np.array(weights), states
+        inputs, barriers, log_odds, actions, np.array(rewards), np.array(weights), by_step
     )

@@ -18,7 +18,7 @@ from smarthome.schema import Array
 SPIKE_RATIO = 1.3  # to the median price; a flexible load avoids steps that are dearer
 
 
-def potentials(home: Home, episodes: Episodes, states: list[dict[str, State]]) -> Array:
+def potentials(home: Home, episodes: Episodes, states: dict[str, State]) -> Array:
     """[steps, episodes, channels] at the start of each step; each lies in an energy channel."""
     steps = home.clock.steps
     cents = np.zeros((steps, len(episodes), len(home.channels)))
@@ -28,9 +28,8 @@ def potentials(home: Home, episodes: Episodes, states: list[dict[str, State]]) -
     usual = np.minimum(price, SPIKE_RATIO * np.median(np.abs(price), axis=0))
     mean_to_end = usual[::-1].cumsum(0)[::-1] / np.arange(steps, 0, -1)[:, None]
     for name, appliance in home.appliances.items():
-        state = {key: np.array([step[name][key] for step in states]) for key in states[0][name]}
         channel = home.channel_index[HOME if home.tariff.billing == "net" else name, "energy"]
-        cents[..., channel] += _worth_cents(appliance, state, mean_to_end, home.clock)
+        cents[..., channel] += _worth_cents(appliance, states[name], mean_to_end, home.clock)
     return cents
 
 

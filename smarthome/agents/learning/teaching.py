@@ -9,22 +9,26 @@ it to put things off, since waiting one step costs little to someone who knows w
 
 from collections import deque
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from smarthome.agents.base import View
+from smarthome.agents.base import Problem, View
 from smarthome.agents.learning.base import as_floats, round_rng
 from smarthome.agents.learning.ppo import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo_math import expected_cost_slope
 from smarthome.agents.learning.ppo_rollout import draw_round, roll_out
 from smarthome.agents.learning.ppo_settings import Lessons
 from smarthome.agents.learning.stacked import Adam, StackedMlp
+from smarthome.agents.planning.coupling import is_coupled
+from smarthome.agents.planning.day_plan import DayPlanner
 from smarthome.agents.planning.optimal import Optimal
 from smarthome.agents.planning.settings import OptimalSettings
+from smarthome.homes.appliances.base import State
+from smarthome.homes.episodes import Episodes
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
@@ -72,7 +76,8 @@ def teach(
 class Teacher:
     def __init__(self, learner: PpoLearner, lessons: Lessons) -> None:
         self.learner, self.lessons = learner, lessons
-        self.planner = Optimal(OptimalSettings(), learner.problem)
+        # It keeps the plans of one home, which later rounds may share.
+        self._joint_planner = lru_cache(1)(partial(Optimal, OptimalSettings()))
 
     def lesson(self, round_index: int, shared_rng: np.random.Generator) -> tuple[Lesson, Array]:
         learner, lessons, seeds = self.learner, self.lessons, len(self.learner.seeds)
@@ -83,17 +88,20 @@ class Teacher:
         )  # fmt: skip
         if "price" in episodes.signals:
             episodes.signals["day_ahead"] = episodes.signals["price"]
-        if problem is not self.planner.problem:
-            self.planner = Optimal(OptimalSettings(), problem)
-        values: list[Array] = []
-
-        def ask(simulator: Simulator) -> None:
-            values.append(self.planner.action_values(_planners_view(simulator)))
-
         # Each day's first play is greedy, as the policy will be when it is used.
         greedy = torch.arange(len(episodes) // seeds, device=learner.device) % lessons.plays == 0
-        rollout = roll_out(learner.network, problem, episodes, rngs, greedy, ask)
-        by_seed = as_floats(regrets_of(np.array(values))).unflatten(1, (seeds, -1)).transpose(0, 1)
+        if is_coupled(problem.home):
+            planner, by_step = self._joint_planner(problem), []
+
+            def ask(simulator: Simulator) -> None:
+                by_step.append(planner.action_values(_planners_view(simulator)))
+
+            rollout = roll_out(learner.network, problem, episodes, rngs, greedy, ask)
+            values = np.array(by_step)
+        else:
+            rollout = roll_out(learner.network, problem, episodes, rngs, greedy)
+            values = _values_day_by_day(problem, episodes, rollout.states, lessons.plays)
+        by_seed = as_floats(regrets_of(values)).unflatten(1, (seeds, -1)).transpose(0, 1)
         regrets = learner.network.heads.by_action(by_seed.flatten(1, 2)).flatten(0, 1)
         regrets = regrets.to(learner.device).contiguous()
         lost = regrets.gather(-1, rollout.actions.flatten(1)[..., None]).reshape(seeds, -1).sum(1)
@@ -101,6 +109,23 @@ class Teacher:
             rollout.inputs[:, :-1].flatten(1, 2), rollout.barriers.flatten(1, 2), regrets
         )
         return lesson, lost.cpu().numpy() * seeds / len(episodes)
+
+
+def _values_day_by_day(
+    problem: Problem, episodes: Episodes, states: dict[str, State], plays: int
+) -> Array:
+    """[steps, episodes, appliances, settings]. One plan at a time serves all of a day's states."""
+    planner, steps, by_day = DayPlanner(problem), problem.home.clock.steps, []
+    for first in range(0, len(episodes), plays):
+        reached = {
+            name: {key: rows[:, first : first + plays].ravel() for key, rows in state.items()}
+            for name, state in states.items()
+        }
+        values = planner.plan(episodes, first).action_values(
+            np.arange(steps).repeat(plays), reached
+        )
+        by_day.append(values.reshape(steps, plays, *values.shape[1:]))
+    return np.concatenate(by_day, axis=1)
 
 
 def _planners_view(simulator: Simulator) -> View:

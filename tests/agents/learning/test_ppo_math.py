@@ -56,7 +56,7 @@ def test_the_kl_penalty_rises_and_falls_outside_a_factor_of_two():
     assert adapted.tolist() == [0.5, 1, 1.5]
 
 
-@pytest.mark.parametrize(("chance", "action"), [(0.0, 1), (0.24, 1), (0.26, 3), (0.999999, 3)])
+@pytest.mark.parametrize(("chance", "action"), [(0.0, 1), (0.24, 1), (0.26, 3), (1.0, 3)])
 def test_sampling_never_picks_a_blocked_action(chance, action):
     log_odds = torch.tensor([0, 0.25, 0, 0.75, 0]).log()
     assert ppo_math.sampled(log_odds, torch.tensor([chance])) == action
