@@ -164,6 +164,13 @@ def _notes(metrics: dict[str, Any], table: pd.DataFrame, resampled: str) -> list
         notes.append("With one seed, an interval leaves out the luck of training; see seeds=.")
     if note := next(iter(metrics["arms"].values()))["eval"]["optimum_note"]:
         notes.append(f"Regret is against: {note}.")
+    if "saved_cents" in table:
+        frugal = table["arm"][(table["saved_cents"] > 0) & (table["gain_over_rule"] < 0)]
+        if len(frugal):
+            notes.append(
+                f"A smaller bill but a lower return than rule's: {', '.join(frugal)}. "
+                "That saving is paid for in the other objectives."
+            )
     if "wrong_model_cost" in table:
         notes.append("Right model: the same agent, trained or planned on the home that is scored.")
     return notes

@@ -68,7 +68,7 @@ def _draw_rows(axes: Axes, groups: pd.DataFrame, keys: list[str]) -> None:
     if counts.max() > 1:
         seeds = np.concatenate(groups["return_by_seed"].tolist())
         axes.plot(seeds, rows.repeat(counts) + 0.25, "|", color=GREY, label="one seed")
-        axes.legend()
+        axes.legend(frameon=True)
     axes.set_yticks(rows, _names(groups, keys))
     axes.set(xlabel=RETURN, ylabel=what, ylim=(len(groups) - 0.4, -0.6))
 

@@ -37,14 +37,15 @@ class Options(Settings):
         _ = config.home  # refuses a home that is not played step by step
         if config.source:
             raise SmarthomeError("task=compare does not read source=; use task.runs=[DIR,DIR]")
-        for name in self.settings.keys() - self.agent_names(config):
+        for name in self.settings.keys() - self.agent_names:
             raise SmarthomeError(
                 f"task.settings.{name} has no effect, as {name} is not compared; "
                 "add it to task.agents"
             )
 
-    def agent_names(self, config: Config) -> list[str]:
-        usual = () if self.runs else (*DEFAULT_AGENTS, config.name("agent"))
+    @property
+    def agent_names(self) -> list[str]:
+        usual = () if self.runs else DEFAULT_AGENTS
         return list(dict.fromkeys([BASELINE, *(usual if self.agents is None else self.agents)]))
 
 

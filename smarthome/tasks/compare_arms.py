@@ -77,7 +77,7 @@ class Plan:
 
 def plan(config: Config, folder: RunFolder) -> Plan:
     """Everything is checked here, before any work."""
-    names, differs = config.task.agent_names(config), bool(config.task.actual_env)
+    names, differs = config.task.agent_names, bool(config.task.actual_env)
     actual_env = _actual_env(config)
     result = Plan(_job(config, BASELINE, actual_env))
     if differs:

@@ -15,12 +15,13 @@ from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
 from smarthome.results.folder import STAMP, RunFolder
 from smarthome.results.stamp import data_changes, version_changes
+from smarthome.tasks.compare import DEFAULT_AGENTS
 from smarthome.tasks.jobs import Results, run_job, run_new_job
 from smarthome.tasks.parallel import launching
 from smarthome.tasks.saved import SavedRun
 
 # These tasks start from their source's config, so that only what is overridden changes.
-TASKS_ON_A_SOURCE = ("evaluate", "export", "tradeoff", "explain")
+TASKS_ON_A_SOURCE = ("evaluate", "export", "tradeoff", "explain", "fit_weights")
 TASKS_WITHOUT_JOBS = ("train", "evaluate", "report", "check_data", "export")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 
@@ -107,10 +108,21 @@ def config_for(overrides: Sequence[str], rerun: str | None = None) -> Config:
         if base["task"]["name"] in TASKS_ON_A_SOURCE and base["source"]:
             overrides = [*overrides, f"source={base['source']}"]  # where the policy is
         return configure(overrides, base | {"transfer": {"name": "none"}})
-    if named.get("task") == "compare" and isinstance(runs := named.get("task.runs"), list) and runs:
-        afresh = {"transfer": {"name": "none"}, "source": None}
-        return configure(overrides, _saved_config(str(runs[0])) | afresh)
+    if named.get("task") == "compare":
+        return _comparison_config(overrides, named)
     return configure(overrides)
+
+
+def _comparison_config(overrides: Sequence[str], named: dict[str, Any]) -> Config:
+    """Saved runs are compared in the first one's setting. An agent that is named joins in."""
+    runs = named.get("task.runs")
+    if "agent" in named and "task.agents" not in named:
+        agents = dict.fromkeys([*(() if runs else DEFAULT_AGENTS), str(named["agent"])])
+        overrides = [*overrides, f"task.agents=[{','.join(agents)}]"]
+    if not (isinstance(runs, list) and runs):
+        return configure(overrides)
+    afresh = {"transfer": {"name": "none"}, "source": None}
+    return configure(overrides, _saved_config(str(runs[0])) | afresh)
 
 
 def is_sweep(path: str) -> bool:

@@ -1,6 +1,7 @@
 """Starts or joins Ray without the calls to the outside that it makes by default."""
 
 import os
+import secrets
 import site
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ def start_ray(options: Any, scratch: Path) -> None:
     if options.get("address") == "local":
         # Despite its name, this is what keeps Ray on the loopback address on any system.
         environment = quiet_environment(scratch) | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        # Ray would put its token in that home folder: among the results, and lost to the workers.
+        environment["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
         options = {"runtime_env": {"env_vars": {"HOME": str(Path.home())}}} | options
     with patch.dict(os.environ, environment):
         import ray

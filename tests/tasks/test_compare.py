@@ -11,6 +11,7 @@ from smarthome.results.comparison import compare
 from smarthome.results.folder import RunFolder
 from smarthome.tasks.compare_arms import plan
 from smarthome.tasks.jobs import Results
+from smarthome.tasks.launch import config_for
 from tests.tasks.job_helpers import QUICK
 
 LEAKY = "appliances.heater.heat_loss_kw_per_c=0.2"
@@ -26,7 +27,7 @@ def rows(results):
 
 
 def planned(tmp_path, *overrides):
-    return plan(configure(["task=compare", *overrides]), RunFolder(tmp_path))
+    return plan(config_for(["task=compare", *overrides]), RunFolder(tmp_path))
 
 
 def test_the_bootstrap_agrees_with_scipys():
@@ -92,6 +93,11 @@ def test_overrides_reach_every_arm_and_tuned_settings_still_load(tmp_path):
     assert jobs["madrl"].agent == alone.agent and alone.agent.discount == 0.5
     assert jobs["mpc"].agent.grid_points == 32
     assert {(job.train.episodes, job.name("weights")) for job in jobs.values()} == {(7, "random")}
+
+
+def test_a_named_agent_joins_the_usual_ones(tmp_path):
+    assert list(planned(tmp_path, "env=family_home").jobs) == ["rule", "mpc", "ppo"]
+    assert list(planned(tmp_path, "agent=madrl").jobs) == ["rule", "mpc", "ppo", "madrl"]
 
 
 def test_agents_keep_the_wrong_model(tiny_run):
