@@ -1,6 +1,6 @@
 # Advisors trained once over many preferences, and near-optimal for any of them.
 name: adaptive_madrl
-default_episodes: 16384
+default_episodes: 38400
 
 advisors: objective
 bootstrap: empathic
@@ -19,8 +19,8 @@ network:
   preferences_input: true
   foresight_hours: [1, 2, 4]
 
-variety: {own: 0.2, scheduled: 0.2, turnover: 0.5, turnover_steps: 8}
-homes: 256
+variety: {own: 0.25, scheduled: 0.25, turnover: 0.5, turnover_steps: 8}
+homes: 512
 skip_disturbed: true
 twins: 4
 common_error_share: 0.05
@@ -28,13 +28,12 @@ updates_per_step: 3
 optimiser: soap
 batch_size: 512
 replay_size: 73728
-learning_rate: 0.005
+learning_rate: 0.006
 final_learning_rate_share: 0
 reward_scale: 0.02
-error_limit: 0.5
+error_limit: 0.3
 summed_error_share: 0.8
-discount: 0.99
-day_end_discount: 0.67
+discount: 0.985
 double: false
 l2: 0
 target_every_steps: 1

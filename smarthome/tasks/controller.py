@@ -1,12 +1,15 @@
 """A saved policy for use outside the simulator."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from smarthome.agents.learning.q_network import QPolicy
+from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.observation import joint_settings
 from smarthome.schema import Array
@@ -19,14 +22,19 @@ from smarthome.weights.foresight import presence_sensors
 class Controller:
     """What `smarthome.load_policy` returns. `features` and `appliances` name the columns."""
 
-    def __init__(self, run_dir: str | Path, seed: int | None = None) -> None:
+    def __init__(
+        self, run_dir: str | Path, seed: int | None = None, config: Config | None = None
+    ) -> None:
+        """`config` may differ from the run's own in its weights and aggregation."""
         saved = SavedRun(run_dir)
-        trained, self.problem = saved.trained, saved.problem
+        trained, config = saved.trained, config or saved.config
+        saved.refuse_if_unlike(config)
+        self.problem = replace(saved.problem, home=config.home, weights=config.weights)
         self.seed = trained.seeds[0] if seed is None else seed
         if self.seed not in trained.seeds:
             raise SmarthomeError(f"the run has no seed {seed}. {suggest(seed, trained.seeds)}")
         one_seed = trained._replace(seeds=[self.seed], networks=trained.of_seed(self.seed))
-        self.policy = policies(saved.config, self.problem, one_seed)[self.seed]
+        self.policy = policies(config, self.problem, one_seed)[self.seed]
         home = self.problem.home
         self.features = self.problem.observer.names
         self.appliances = list(home.appliances)
@@ -43,13 +51,55 @@ class Controller:
         legal: [n, appliances, settings], for a policy trained under strong enforcement.
         """
         rows = self._rows(observations)
-        home = self.problem.home
-        given = None if weights is None else from_matrix(weights, home)
         if not len(rows):
             return np.zeros((0, len(self.appliances)), dtype=int)
-        chosen = self._scheduled(rows) if given is None else np.tile(given, (len(rows), 1))
-        settings = self.policy.decide(rows, self._legal(rows, legal), chosen)
+        settings = self.policy.decide(rows, self._legal(rows, legal), self._weights(rows, weights))
         return settings[0] if np.ndim(observations) == 1 else settings
+
+    def votes(
+        self, observations: ArrayLike, weights: Any = None, legal: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """Why `act` chooses as it does: a row for each observation, advisor and setting.
+
+        A vote is weighted, and counts from the setting that its advisor likes least.
+        """
+        rows = self._rows(observations)
+        if not len(rows):
+            raise SmarthomeError("votes needs at least one observation")
+        return self.ballot(rows, self._legal(rows, legal), self._weights(rows, weights))
+
+    def ballot(self, rows: Array, legal: Array, weights: Array) -> pd.DataFrame:
+        """`votes`, from the policy's own inputs."""
+        policy = self.advised()
+        advisors, votes = policy.network.advisors, policy.votes(rows, legal, weights)
+        chosen = policy.decide(rows, legal, weights)
+        if advisors.joint is not None:
+            chosen = np.ravel_multi_index(chosen.T, self.problem.home.setting_counts)[:, None]
+        row, advisor, setting = np.nonzero(~np.isnan(votes))
+        actor = advisors.actor_of[advisor]
+        return pd.DataFrame(
+            {
+                "observation": row,
+                "appliance": np.take(advisors.actors, actor),
+                "advisor": np.take(advisors.names, advisor),
+                "setting": setting,
+                "vote": (votes - np.nanmin(votes, -1, keepdims=True))[row, advisor, setting],
+                "chosen": chosen[row, actor] == setting,
+            }
+        )
+
+    def advised(self) -> QPolicy:
+        if not isinstance(self.policy, QPolicy):
+            raise SmarthomeError(
+                "this policy has no advisors, so no votes; use a run of agent=adaptive_madrl "
+                "or agent=madrl"
+            )
+        return self.policy
+
+    def _weights(self, rows: Array, given: Any) -> Array:
+        if given is None:
+            return self._scheduled(rows)
+        return np.tile(from_matrix(given, self.problem.home), (len(rows), 1))
 
     def _rows(self, observations: ArrayLike) -> Array:
         expected = f"[n, {len(self.features)}], in the order of policy.features"

@@ -14,7 +14,7 @@ from smarthome.weights.base import Schedule, Situation, normaliser, objective_ma
 EDGE_POWER = 3  # half the households' tastes are raised to it, which makes them more extreme
 INDIFFERENT_SHARE = 0.04  # of weights are all but zero
 SMALLEST_TASTE = 1e-6
-LOG_FACTOR_DEVIATION = 1.3  # of what presence, a contract or the hour multiplies a weight by
+LOG_FACTOR_DEVIATIONS = (1.0, 1.3, 2.0)  # of what absence, a contract and a period multiply by
 LOG_OWNER_DEVIATION = 0.7  # of an appliance's weights against those of the home's own costs
 LONGEST_PERIOD_HOURS = 12
 
@@ -62,8 +62,10 @@ class Households:
         sizes = np.exp(LOG_OWNER_DEVIATION * ndtri(sizes))[:, self._owner]
         *varies, follows_price = (is_scheduled & (coin < 0.5) for coin in coins)
         when_away, when_metered, in_period = (
-            np.exp(LOG_FACTOR_DEVIATION * ndtri(share) * active)
-            for share, active in zip(factor_shares, varies, strict=True)
+            np.exp(deviation * ndtri(share) * active)
+            for deviation, share, active in zip(
+                LOG_FACTOR_DEVIATIONS, factor_shares, varies, strict=True
+            )
         )
 
         def weights(situation: Situation) -> Array:

@@ -29,7 +29,7 @@ class Layout:
         network, observer = settings.network, Observer(home)
         self.advisors = advisors = Advisors(home, settings.advisors)
         self.foresight = Foresight(home, observer.names, network.foresight_hours)
-        self._home, self._features = home, observer.names
+        self._home, self.features = home, observer.names
         self.hour_column = None
         if network.one_hot_hour and "hour" in observer.names:
             self.hour_column = observer.names.index("hour")
@@ -39,7 +39,7 @@ class Layout:
             for when in self.foresight.names * network.preferences_input
             for actor, channel in zip(advisors.claim_actor, advisors.claim_channel, strict=True)
         }
-        self.columns = [*self._features, *self._clock, *self._preferences]
+        self.columns = [*self.features, *self._clock, *self._preferences]
 
         self.heads: dict[str, list[str]] = {}  # trunk -> advisors
         for name, actor in zip(advisors.names, advisors.actor_of, strict=True):
@@ -48,13 +48,14 @@ class Layout:
         self._check(settings.sees, observer.sensors)
         by_appliance = network.shared_trunk and network.trunk_for_each == "appliance"
         self.inputs = {name: self._inputs(name, settings.sees, by_appliance) for name in self.heads}
+        self.widest = max(map(len, self.inputs.values()))
 
     def picks(self) -> Array | None:
         """[trunks, inputs]: the columns read, padded with one past the last. None for all."""
         if all(inputs == self.columns for inputs in self.inputs.values()):
             return None
         place = {name: index for index, name in enumerate(self.columns)}
-        picks = np.full((len(self.inputs), max(map(len, self.inputs.values()))), len(place))
+        picks = np.full((len(self.inputs), self.widest), len(place))
         for row, inputs in zip(picks, self.inputs.values(), strict=True):
             row[: len(inputs)] = [place[name] for name in inputs]
         return picks
@@ -63,7 +64,7 @@ class Layout:
         self, trunk: str, sees: dict[str, tuple[str, ...]], by_appliance: bool
     ) -> list[str]:
         actor = trunk.partition(".")[0]
-        names = [*self._features, *self._clock]
+        names = [*self.features, *self._clock]
         if (visible := sees.get(trunk, sees.get(actor))) is not None:
             names = [name for name in names if {name, name.rpartition(".")[0]} & {*visible}]
         elif by_appliance and actor != HOME:

@@ -41,7 +41,7 @@ class QNetwork:
         self.heads_each = is_head.shape[1]
         self._heads = None if is_head.all() else self._tensor(np.flatnonzero(is_head))
         self._codes = self._action_codes() if network.form == "state_action" else None
-        inputs, outputs = max(map(len, layout.inputs.values())), self.actions + network.dueling
+        inputs, outputs = layout.widest, self.actions + network.dueling
         if self._codes is not None:
             inputs, outputs = inputs + self._codes.shape[-1], 1
         sizes = (inputs, *network.hidden, outputs * self.heads_each)
@@ -102,15 +102,15 @@ class QNetwork:
     def _loss_slope(self, errors: Tensor, counts: Tensor | None, gains: Tensor | None) -> Tensor:
         """Of half the mean squared error, unless the settings limit errors or sum them."""
         limit, share = self.settings.error_limit, self.settings.summed_error_share
+        if self.settings.twins > 1:
+            ignored = 1 - self.settings.common_error_share
+            errors = q_values.less_common_part(errors, counts, self.settings.twins, ignored)
+        elif counts is not None:
+            errors = errors * counts
         slope = q_values.limited(errors, limit)
         if share and self.settings.advisors == "objective":
             summed = q_values.limited(self.sum_by_actor(errors), limit)
             slope = slope.lerp(summed.index_select(1, self.actor_of), share)
-        if self.settings.twins > 1:
-            kept = self.settings.common_error_share
-            slope = q_values.less_common_part(slope, counts, self.settings.twins, 1 - kept)
-        elif counts is not None:
-            slope = slope * counts
         return (slope if gains is None else slope * gains) / errors.shape[2]
 
     def _by_trunk(self, by_advisor: Tensor) -> Tensor:
@@ -194,19 +194,19 @@ class QPolicy(Policy):
         return by_home if network.joint is None else network.joint[by_home[:, 0]]
 
     @torch.inference_mode()
-    def votes(self, view: View) -> Array:
+    def votes(self, observation: Array, legal: Array, weights: Array) -> Array:
         """[homes, advisors, actions], NaN where an action is blocked or does not exist.
 
         Summed votes are in units of weighted return. Scaled ones run from 0 to the weight.
         """
         network, encoder = self.network, self.network.encoder
-        weights = as_floats(self.foreseen(view.observation, view.situation, view.weights))[None]
-        columns = encoder.columns(as_floats(view.observation)[None], weights)
-        blocked = network.blocked(torch.tensor(view.legal)[None])
+        given = self._lasting(as_floats(weights))[None]
+        columns = encoder.columns(as_floats(observation)[None], given)
+        blocked = network.blocked(torch.tensor(legal)[None])
         values = network.values(network.online, encoder.inputs(columns))
         if encoder.in_shares:
-            values = values * encoder.total_weights(weights)[:, network.actor_of, :, None]
-        votes = network.votes(values / network.settings.reward_scale, weights, blocked)
+            values = values * encoder.total_weights(given)[:, network.actor_of, :, None]
+        votes = network.votes(values / network.settings.reward_scale, given, blocked)
         return (
             q_values.masked(votes, network.for_advisors(blocked), np.nan)[0].numpy().swapaxes(0, 1)
         )

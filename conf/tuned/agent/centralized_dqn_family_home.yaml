@@ -1,0 +1,2 @@
+defaults:
+  - madrl_family_home

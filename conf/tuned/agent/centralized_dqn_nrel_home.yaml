@@ -1,0 +1,2 @@
+defaults:
+  - madrl_nrel_home

@@ -1,0 +1,97 @@
+"""`task=explain source=DIR`: each advisor's weighted vote in a decision."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from smarthome.config.schema import Config
+from smarthome.errors import SmarthomeError
+from smarthome.results.folder import RunFolder
+from smarthome.schema import Settings, Whole
+from smarthome.tasks.jobs import open_world, synthetic_groups
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from smarthome.homes.episodes import Episodes
+    from smarthome.tasks.controller import Controller
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Settings):
+    episode: Whole
+    step: Whole
+    observation: tuple[float, ...] | None
+
+    def check(self, config: Config) -> None:
+        if self.step >= (steps := config.home.clock.steps):
+            raise SmarthomeError(f"task.step={self.step} is past the end; the last is {steps - 1}")
+
+
+def run(config: Config, folder: RunFolder) -> dict[str, Any]:
+    from smarthome.results.summary import for_terminal
+    from smarthome.tasks.controller import Controller
+    from smarthome.tasks.saved import SavedRun
+
+    options: Options = config.task
+    controller = Controller(SavedRun.of_source(config).folder.path, config.seed, config)
+    if options.observation is None:
+        episodes = open_world(config, folder).evaluation_episodes(config)
+        observation, votes = _in_an_episode(controller, episodes, options)
+        decision = f"episode {options.episode}, step {options.step}"
+    else:
+        observation, votes = list(options.observation), controller.votes(options.observation)
+        decision = "the given observation"
+    folder.write_table("votes.csv", votes)
+
+    seen = dict(zip(controller.features, observation, strict=True))
+    folder.say(f"Votes at {decision}. An advisor gives 0 to the setting that it likes least.")
+    folder.say(", ".join(f"{name} {value:.4g}" for name, value in seen.items()))
+    for appliance, rows in votes.groupby("appliance", sort=False):
+        folder.say(for_terminal(_ballot(rows), str(appliance)))
+    chosen = votes[votes["chosen"]].groupby("appliance", sort=False)["setting"].first()
+    return {
+        "agent": config.name("agent"),
+        "env": config.name("env"),
+        "synthetic": synthetic_groups(config),
+        "decision": decision,
+        "observation": seen,
+        "chosen": chosen.to_dict(),
+    }
+
+
+def _in_an_episode(
+    controller: "Controller", episodes: "Episodes", options: Options
+) -> tuple[list[float], "pd.DataFrame"]:
+    """Replays one of the evaluation's episodes up to the decision."""
+    from smarthome.evaluation.play import view_of
+    from smarthome.homes.simulator import Simulator
+
+    if options.episode >= len(episodes):
+        raise SmarthomeError(
+            f"task.episode={options.episode} is not one of the run's; "
+            f"the last is {len(episodes) - 1}"
+        )
+    problem, policy = controller.problem, controller.advised()
+    simulator = Simulator(problem.home, episodes.take(slice(options.episode, options.episode + 1)))
+    for _ in range(options.step):
+        simulator.step(policy.act(view_of(simulator, problem)))
+    view = view_of(simulator, problem)
+    weights = policy.foreseen(view.observation, view.situation, view.weights)
+    return view.observation[0].tolist(), controller.ballot(view.observation, view.legal, weights)
+
+
+def _ballot(votes: "pd.DataFrame") -> "pd.DataFrame":
+    """One appliance's votes, with a row for each setting."""
+    table = votes.pivot_table("vote", "setting", "advisor", sort=False)
+    table["total"] = table.sum(axis=1)
+    table[""] = votes.groupby("setting")["chosen"].any().map({True: "chosen", False: ""})
+    return table.reset_index()
+
+
+def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
+    from smarthome.results.preference_plots import draw_votes
+    from smarthome.results.summary import title
+
+    scaled = config.plain["agent"]["aggregation"] == "scaled"
+    unit = "weight × value scaled to [0, 1]" if scaled else "weighted return"
+    draw_votes(folder, f"{title(metrics)}: votes at {metrics['decision']}", unit)
