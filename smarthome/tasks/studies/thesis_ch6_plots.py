@@ -51,7 +51,10 @@ def _figures(config: Config, seeds: int) -> dict[str, tuple[str, Painter]]:
         "fig_6_22": (f"Returns under random weights {every}", _returns_with_outliers),
         "fig_6_23": (f"Returns under random weights, without outliers {every}", _returns_zoomed),
         "fig_6_24": (f"madrl's worst episodes under random weights {one}", partial(_worst, home)),
-        "objectives": (f"Unweighted objectives under random weights {every}", _objectives),
+        "objectives": (
+            f"Unweighted rewards of an episode under random weights {every}",
+            _objectives,
+        ),
     }
     for place, agent in enumerate(AGENTS):
         figures[f"fig_6_{tables.CURVES + place}"] = (f"Training of {agent}", partial(_curve, mean))
@@ -131,12 +134,14 @@ def _returns_with_outliers(drawing: Figure, episodes: pd.DataFrame) -> None:
         drawing.axes[0].plot(across, outliers, "+", color=GREY, markersize=3, alpha=0.6)
 
 
-def _objectives(drawing: Figure, table: pd.DataFrame) -> None:
-    objectives = table.groupby("objective", sort=False)
-    panels = drawing.subplots(-(-len(objectives) // 3), 3).ravel()
-    for axes, (column, boxes) in zip(panels, objectives, strict=False):
-        _by_agent(axes, boxes, extremes=False)
-        axes.set(ylabel=f"{label(str(column))}\nin an episode", xlabel="")
+def _objectives(drawing: Figure, seeds: pd.DataFrame) -> None:
+    columns = seeds.columns.drop(["agent", "seed"])
+    panels = drawing.subplots(-(-len(columns) // 3), 3).ravel()
+    for axes, column in zip(panels, columns, strict=False):
+        _bars(axes, seeds, column)
+        axes.set(ylabel=label(column), xlabel="")
+        axes.tick_params(axis="x", labelsize=7)
+    _explain_bars(drawing)
 
 
 def _episodes(home: Home, column: str, drawing: Figure, steps: pd.DataFrame) -> None:
@@ -146,11 +151,10 @@ def _episodes(home: Home, column: str, drawing: Figure, steps: pd.DataFrame) -> 
 
 
 def _worst(home: Home, drawing: Figure, steps: pd.DataFrame) -> None:
-    names = [
-        f"return {total:,.0f}, comfort weight {weight:.2f}"
-        for total, weight in zip(steps["return"], steps[tables.COMFORT_WEIGHT], strict=True)
-    ]
+    facts = steps[["return", *tables.HEATER_WEIGHTS]].to_numpy()
+    names = ["{:,.0f}: comfort {:.2f}, energy {:.2f}".format(*row) for row in facts]
     _episodes(home, tables.INDOOR, drawing, steps.assign(label=names))
+    drawing.legends[0].set_title("Return: the heater's weights")
 
 
 def _hourly_boxes(home: Home, column: str, drawing: Figure, boxes: pd.DataFrame) -> None:
@@ -166,19 +170,24 @@ def _hourly_boxes(home: Home, column: str, drawing: Figure, boxes: pd.DataFrame)
 def _charge_and_contracts(drawing: Figure, seeds: pd.DataFrame) -> None:
     panels = drawing.subplots(1, 2)
     for axes, column in zip(panels, (tables.DEPARTURE, tables.FAILED), strict=True):
-        for place, agent in enumerate(AGENTS):
-            _bar(axes, place, seeds.loc[seeds["agent"] == agent, column])
-        _name_agents(axes)
+        _bars(axes, seeds, column)
+        for place, mean in enumerate(seeds.groupby("agent", sort=False)[column].mean()):
+            axes.text(place, 106, f"{mean:.1f}", horizontalalignment="center")
         axes.set(ylabel=label(column.rpartition(".")[2]), ylim=(0, 112), yticks=range(0, 101, 20))
-    handles, names = panels[0].get_legend_handles_labels()
-    drawing.legend(handles, names, loc="outside lower center", ncols=2)
+    _explain_bars(drawing)
 
 
-def _bar(axes: Axes, place: int, values: pd.Series) -> None:
-    mean, high = values.mean(), mean_interval(values)[1]
-    names = ("mean, with its 95% interval", "one seed") if place == 0 else (None, None)
-    axes.bar(place, mean, 0.6, color=COLOURS[place], alpha=0.7)
-    axes.errorbar(place, mean, high - mean, color="black", capsize=4, label=names[0])
-    across = place + np.linspace(-0.25, 0.25, len(values))
-    axes.plot(across, values, ".", color=GREY, markersize=4, clip_on=False, label=names[1])
-    axes.text(place, 106, f"{mean:.1f}", horizontalalignment="center")
+def _bars(axes: Axes, seeds: pd.DataFrame, column: str) -> None:
+    for place, agent in enumerate(AGENTS):
+        values = seeds.loc[seeds["agent"] == agent, column]
+        mean, high = values.mean(), mean_interval(values)[1]
+        axes.bar(place, mean, 0.6, color=COLOURS[place], alpha=0.7)
+        axes.errorbar(place, mean, high - mean, color="black", capsize=4)
+        across = place + np.linspace(-0.25, 0.25, len(values))
+        axes.plot(across, values, ".", color=GREY, markersize=4, clip_on=False)
+    _name_agents(axes)
+
+
+def _explain_bars(drawing: Figure) -> None:
+    text = "Bars: the mean, with its 95% interval. Dots: the seeds."
+    drawing.supxlabel(text, fontsize=8)

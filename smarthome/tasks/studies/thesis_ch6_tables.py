@@ -17,6 +17,7 @@ from smarthome.tasks.studies.thesis_plots import box_table
 from smarthome.tasks.training import torch_threads
 
 INDOOR, CHARGE, COMFORT_WEIGHT = "heater.indoor_c", "ev.soc_kwh", "weight.heater.comfort"
+HEATER_WEIGHTS = (COMFORT_WEIGHT, "weight.heater.energy")
 ERROR, DEPARTURE, FAILED = (
     "heater.temperature_error_c",
     "ev.departure_charge_pct",
@@ -99,10 +100,8 @@ def figure_tables(records: Records, running_mean_episodes: int) -> dict[str, pd.
         "fig_6_21": _seed_means(records.episodes, [DEPARTURE, FAILED]).reset_index(),
         "fig_6_22": at_random[["agent", "seed", "episode", "return"]],
         "fig_6_23": box_table(at_random, "agent", "return"),
-        "fig_6_24": worst[["episode", "elapsed_hours", INDOOR, COMFORT_WEIGHT, "return"]],
-        "objectives": pd.concat(
-            box_table(at_random, "agent", column).assign(objective=column) for column in rewards
-        ),
+        "fig_6_24": worst[["episode", "elapsed_hours", INDOOR, *HEATER_WEIGHTS, "return"]],
+        "objectives": _seed_means(at_random, rewards).reset_index(),
     }
 
 

@@ -25,8 +25,8 @@ AXIS_NAMES = {"agents": "Agents (appliances)", "objectives": "Objectives of each
 FIGURES = {"agents": "fig_6_2", "objectives": "fig_6_3"}
 TIME_LABEL = "CPU time to act and learn (ms a step)"
 STACKING_NOTE = (
-    "All advisors share one batched update, so most of a step's time is fixed; the thesis updates "
-    "them one by one. Times depend on the machine, and a rerun does not repeat them."
+    "All advisors share one batched update, so much of a step's time is fixed. "
+    "Times depend on the machine, and a rerun does not repeat them."
 )
 
 
