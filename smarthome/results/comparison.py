@@ -168,7 +168,7 @@ def _notes(metrics: dict[str, Any], table: pd.DataFrame, resampled: str) -> list
         frugal = table["arm"][(table["saved_cents"] > 0) & (table["gain_over_rule"] < 0)]
         if len(frugal):
             notes.append(
-                f"A smaller bill but a lower return than rule's: {', '.join(frugal)}. "
+                f"A smaller bill but a lower mean return than rule's: {', '.join(frugal)}. "
                 "That saving is paid for in the other objectives."
             )
     if "wrong_model_cost" in table:

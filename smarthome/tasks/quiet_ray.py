@@ -1,11 +1,11 @@
 """Starts or joins Ray without the calls to the outside that it makes by default."""
 
-import os
 import secrets
 import site
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
+
+from hydra.core.utils import env_override
 
 from smarthome.errors import SmarthomeError
 
@@ -33,7 +33,7 @@ def start_ray(options: Any, scratch: Path) -> None:
         # Ray would put its token in that home folder: among the results, and lost to the workers.
         environment["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
         options = {"runtime_env": {"env_vars": {"HOME": str(Path.home())}}} | options
-    with patch.dict(os.environ, environment):
+    with env_override(environment):
         import ray
 
         try:
