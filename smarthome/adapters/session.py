@@ -28,7 +28,7 @@ class Session:
         self.channels = [str(channel) for channel in self.home.channels]
         self.features = self.problem.observer.names
         self.observation_space = spaces.Box(-LARGEST, LARGEST, (len(self.features),), np.float32)
-        self.action_space = spaces.MultiDiscrete(self.home.setting_counts)
+        self.action_space = spaces.MultiDiscrete(list(self.home.setting_counts))
         self.reward_space = spaces.Box(-LARGEST, LARGEST, (len(self.channels),), np.float32)
         self._counts = np.array(self.home.setting_counts, dtype=np.uint64)
         self.simulator: Simulator | None = None

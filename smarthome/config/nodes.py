@@ -1,5 +1,6 @@
 """Checks a config node against its schema, and words what is wrong in one line."""
 
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
@@ -13,15 +14,13 @@ Schema = TypeVar("Schema")
 LONGEST_VALUE_SHOWN = 60
 
 
-@cache
-def _adapter(schema: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(schema)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def parse(schema: type[Schema], node: object, key: str) -> Schema:
     """`key` is the node's place in the config, such as `env.clock`."""
     try:
-        settings: Schema = _adapter(schema).validate_python(node)  # type: ignore[arg-type]
+        settings: Schema = _adapter(schema).validate_python(node)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, and the spelling is the cause.
         fault = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")

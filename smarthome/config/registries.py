@@ -1,6 +1,6 @@
 """Name -> (schema, builder) for every kind of option. Nothing is imported until it is used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
@@ -13,7 +13,7 @@ PLUGIN_GROUP = "smarthome.plugins"
 class Registry:
     """Entries are objects, or "module:name" references relative to `package`."""
 
-    def __init__(self, package: str, entries: dict[str, str | tuple[str, str]]) -> None:
+    def __init__(self, package: str, entries: Mapping[str, str | tuple[str, str]]) -> None:
         self._package = package
         self.registered: dict[str, tuple[Any, Any]] = {}  # from outside; workers get these too
         self._entries: dict[str, tuple[Any, Any]] = {

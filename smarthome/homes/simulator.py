@@ -21,6 +21,9 @@ class Transition(NamedTuple):
 
 
 class Simulator:
+    metered_kwh: Array  # [appliances, homes], in the running contract
+    metered_total_kwh: Array
+
     def __init__(self, home: Home, episodes: Episodes) -> None:
         self.home = home
         self.episodes = episodes
@@ -136,8 +139,8 @@ class Simulator:
             rewards[self.home.channel_index[name, objective]] = by_appliance[index]
 
     def _clear_meter(self) -> None:
-        self.metered_kwh: Array = np.zeros((len(self.home.appliances), self.homes))
-        self.metered_total_kwh: Array = np.zeros(self.homes)
+        self.metered_kwh = np.zeros((len(self.home.appliances), self.homes))
+        self.metered_total_kwh = np.zeros(self.homes)
 
 
 def _legalised(setting: Array, allowed: Array | None) -> Array:

@@ -70,12 +70,14 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other processes out. The system frees the lock if this one is killed."""
-        self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / LOCK, timeout=1)  # the workers of a killed launch take a moment
         try:
+            self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
             raise SmarthomeError(f"another run is writing to {self.path}") from None
+        except OSError as error:
+            raise SmarthomeError(f"cannot use {self.path} as a folder: {error.strerror}") from None
         try:
             yield
         finally:

@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NoReturn
 
 from smarthome.config.compose import configure, parse_override
@@ -130,8 +129,6 @@ def is_sweep(path: str) -> bool:
 
 
 def _saved_config(path: str) -> dict[str, Any]:
-    if is_sweep(path):
-        raise SmarthomeError(f"{path} is a sweep; give one of its jobs, such as {Path(path, '0')}")
     return SavedRun(path).config.plain
 
 

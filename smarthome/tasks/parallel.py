@@ -50,7 +50,7 @@ def finish_jobs(paths: Mapping[str, Path], folder: RunFolder, threads_each: int)
         folder.say(f"Skipping {done} of {len(paths)} jobs, which are finished.")
     overrides = _launcher.get()
     with (
-        progress(f"{len(paths)} jobs", len(paths), folder.verbose, done) as advance,
+        progress(f"Jobs ({len(paths)})", len(paths), folder.verbose, done) as advance,
         launching(()),  # the jobs of a job stay where it runs
     ):
         if overrides:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from smarthome.agents.base import Problem
 from smarthome.config.schema import Config, validate
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import CONFIG, RunFolder
+from smarthome.results.folder import CONFIG, STAMP, RunFolder
 
 if TYPE_CHECKING:
     from smarthome.agents.learning.base import Policy, Trained
@@ -27,6 +27,9 @@ class SavedRun:
 
     @cached_property
     def config(self) -> Config:
+        if self.folder.read_json(STAMP).get("kind") == "sweep":
+            path = self.folder.path
+            raise SmarthomeError(f"{path} is a sweep; give one of its jobs, such as {path / '0'}")
         saved = self.folder.read_yaml(CONFIG)
         try:
             return validate(saved)

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import Annotated, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
+from annotated_types import Ge, Le
 
 from smarthome.homes.clock import Clock
-from smarthome.schema import Array, Settings
+from smarthome.schema import Array, Positive, Settings
 from smarthome.signals.sources import FileSource
 
 State: TypeAlias = dict[str, Array]
@@ -125,6 +126,25 @@ class Appliance(Settings, ABC):
     def turning_steps(self, clock: Clock) -> Iterable[int]:
         """The steps in which `step` or `legal` may differ from the step before, weather apart."""
         return range(clock.steps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjustable(Appliance):
+    """An appliance whose settings are evenly spaced from 0 to `max_kw`."""
+
+    max_kw: Positive
+    settings: Annotated[int, Ge(2), Le(200)] = 5
+
+    @property
+    def setting_count(self) -> int:
+        return self.settings
+
+    @property
+    def kw_per_setting(self) -> float:
+        return self.max_kw / (self.settings - 1)
+
+    def settings_kw(self) -> list[float]:
+        return [setting * self.kw_per_setting for setting in range(self.settings)]
 
 
 @dataclass(frozen=True, kw_only=True)

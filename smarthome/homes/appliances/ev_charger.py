@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import (
-    Appliance,
+    Adjustable,
     Chance,
     Grid,
     Lottery,
@@ -17,7 +17,6 @@ from smarthome.homes.appliances.base import (
     State,
     distinct_kwh,
 )
-from smarthome.homes.appliances.heater import SettingCount
 from smarthome.homes.clock import Clock
 from smarthome.schema import Array, NonNegative, Positive, Settings
 
@@ -54,19 +53,17 @@ class TruncatedNormal(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvCharger(Appliance):
+class EvCharger(Adjustable):
     """The car is away at time t when departure ≤ t ≤ arrival, and charges only at home.
 
     Comfort is −penalty × (missing kWh)² in the step in which the car leaves.
     """
 
-    max_kw: Positive
     capacity_kwh: Positive
     start_kwh: NonNegative
     departure_hour: TruncatedNormal
     arrival_hour: TruncatedNormal
     arrival_share: TruncatedNormal
-    settings: SettingCount = 5
     penalty: NonNegative = 10.0
 
     is_random: ClassVar[bool] = True
@@ -83,17 +80,6 @@ class EvCharger(Appliance):
             )
         if self.arrival_share.low < 0 or self.arrival_share.high > 1:
             raise SmarthomeError("arrival_share must stay between 0 and 1")
-
-    @property
-    def setting_count(self) -> int:
-        return self.settings
-
-    @property
-    def kw_per_setting(self) -> float:
-        return self.max_kw / (self.settings - 1)
-
-    def settings_kw(self) -> list[float]:
-        return [setting * self.kw_per_setting for setting in range(self.settings)]
 
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         day, hour = np.divmod(clock.hours_since_first_midnight(np.arange(clock.steps + 1)), 24)

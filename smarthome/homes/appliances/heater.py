@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import (
-    Appliance,
+    Adjustable,
     Chance,
     Grid,
     Now,
@@ -21,23 +21,18 @@ from smarthome.homes.clock import Clock
 from smarthome.schema import Array, NonNegative, Positive
 
 RoomCelsius = Annotated[float, Ge(-30), Le(45)]
-SettingCount = Annotated[int, Ge(2), Le(200)]
 
 GRID_REACH_C = 90.0  # an unheated house ends up as cold as the outdoors
 
 
 @dataclass(frozen=True, kw_only=True)
-class Heater(Appliance):
-    """Settings are evenly spaced from 0 to `max_kw`.
-
-    Comfort is −penalty × (T_in' − T_set)² for each hour, and −end_penalty for each °C by which the
+class Heater(Adjustable):
+    """Comfort is −penalty × (T_in' − T_set)² for each hour, and −end_penalty for each °C by which the
     episode ends below the set-point.
     """
 
-    max_kw: Positive
     heat_loss_kw_per_c: Positive
     time_constant_hours: Positive
-    settings: SettingCount = 5
     efficiency: Positive = 1.0
     setpoint_c: RoomCelsius = 20.0
     start_c: tuple[RoomCelsius, RoomCelsius] = (18.0, 22.0)
@@ -52,14 +47,6 @@ class Heater(Appliance):
         if self.start_c[0] > self.start_c[1]:
             raise SmarthomeError(f"start_c={list(self.start_c)} is upside down: give [low, high]")
 
-    @property
-    def setting_count(self) -> int:
-        return self.settings
-
-    @property
-    def kw_per_setting(self) -> float:
-        return self.max_kw / (self.settings - 1)
-
     def inertia(self, clock: Clock) -> float:
         return math.exp(-clock.step_hours / self.time_constant_hours)
 
@@ -73,9 +60,6 @@ class Heater(Appliance):
         steady_c = outdoor_c + self.heat_per_kw(outdoor_c) / self.heat_loss_kw_per_c * power_kw
         inertia = self.inertia(now.clock)
         return inertia * indoor_c + (1 - inertia) * steady_c
-
-    def settings_kw(self) -> list[float]:
-        return [setting * self.kw_per_setting for setting in range(self.settings)]
 
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         return {"indoor_c": rng.uniform(*self.start_c, homes)}, {}
