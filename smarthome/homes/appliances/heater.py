@@ -27,8 +27,8 @@ GRID_REACH_C = 90.0  # an unheated house ends up as cold as the outdoors
 
 @dataclass(frozen=True, kw_only=True)
 class Heater(Adjustable):
-    """Comfort is −penalty × (T_in' − T_set)² for each hour, and −end_penalty for each °C by which the
-    episode ends below the set-point.
+    """Comfort is −penalty × (T_in' − T_set)² for each hour, and −end_penalty for each °C by which
+    the episode ends below the set-point.
     """
 
     heat_loss_kw_per_c: Positive
