@@ -1,6 +1,6 @@
 # Advisors trained once over many preferences, and near-optimal for any of them.
 name: adaptive_madrl
-default_episodes: 38400
+default_episodes: 36864
 
 advisors: objective
 bootstrap: empathic
@@ -8,7 +8,7 @@ aggregation: sum
 weighted_rewards: true
 
 network:
-  hidden: [64, 64]
+  hidden: [64, 64, 64]
   form: per_action
   shared_trunk: true
   trunk_for_each: appliance
@@ -17,9 +17,9 @@ network:
   scale_inputs: true
   one_hot_hour: true
   preferences_input: true
-  foresight_hours: [1, 2, 4]
+  foresight_hours: [1, 2, 4, 8]
 
-variety: {own: 0.25, scheduled: 0.25, turnover: 0.5, turnover_steps: 8}
+variety: {own: 0.2, scheduled: 0.15, turnover: 0.5, turnover_steps: 8}
 homes: 512
 skip_disturbed: true
 twins: 4
@@ -28,14 +28,14 @@ updates_per_step: 3
 optimiser: soap
 batch_size: 512
 replay_size: 73728
-learning_rate: 0.006
+learning_rate: 0.008
 final_learning_rate_share: 0
 reward_scale: 0.02
-error_limit: 0.3
-summed_error_share: 0.8
+error_limit: 0.6
+summed_error_share: 0.9
 discount: 0.985
 double: false
 l2: 0
 target_every_steps: 1
-target_smoothing: 0.1
-epsilon: {start: 1, decay: 0.995, end: 0.25}
+target_smoothing: 0.2
+epsilon: {start: 1, decay: 0.995, end: 0.2}

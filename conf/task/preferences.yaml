@@ -3,6 +3,7 @@ name: preferences
 quick: false
 quick_size: {seeds: 1, train_episodes: 2, eval_episodes: 4}
 random_weights: 100
+rival_seeds: 3  # at most
 most_regret_pct: [3, 8, 3]  # the median, the 90th percentile, and under the run's schedule
 
 # Each is a list of overrides, or null to leave it out.

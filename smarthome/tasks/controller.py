@@ -74,7 +74,7 @@ class Controller:
         advisors, votes = policy.network.advisors, policy.votes(rows, legal, weights)
         chosen = policy.decide(rows, legal, weights)
         if advisors.joint is not None:
-            chosen = np.ravel_multi_index(chosen.T, self.problem.home.setting_counts)[:, None]
+            chosen = (chosen[:, None] == advisors.joint).all(-1).argmax(1, keepdims=True)
         row, advisor, setting = np.nonzero(~np.isnan(votes))
         actor = advisors.actor_of[advisor]
         return pd.DataFrame(

@@ -11,7 +11,7 @@ from smarthome.homes.home import Home
 from smarthome.schema import Array, Count, Settings, Share
 from smarthome.weights.base import Schedule, Situation, normaliser, objective_mask
 
-EDGE_POWER = 3  # half the households' tastes are raised to it, which makes them more extreme
+EDGE_SHARE, EDGE_POWER = 0.3, 3  # these households' tastes are raised to it, so are more extreme
 INDIFFERENT_SHARE = 0.04  # of weights are all but zero
 SMALLEST_TASTE = 1e-6
 LOG_FACTOR_DEVIATIONS = (1.0, 1.3, 2.0)  # of what absence, a contract and a period multiply by
@@ -58,7 +58,7 @@ class Households:
         tastes, cares, sizes, *factor_shares = shares[:, :6].swapaxes(0, 1)
         kind, edge, opens, length, *coins = shares[:, 6:-1, :1].swapaxes(0, 1)
         is_own, is_scheduled = kind < self._variety.own, kind >= 1 - self._variety.scheduled
-        tastes = tastes ** np.where(edge < 0.5, EDGE_POWER, 1) * (cares > INDIFFERENT_SHARE)
+        tastes = tastes ** np.where(edge < EDGE_SHARE, EDGE_POWER, 1) * (cares > INDIFFERENT_SHARE)
         sizes = np.exp(LOG_OWNER_DEVIATION * ndtri(sizes))[:, self._owner]
         *varies, follows_price = (is_scheduled & (coin < 0.5) for coin in coins)
         when_away, when_metered, in_period = (

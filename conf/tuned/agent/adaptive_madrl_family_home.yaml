@@ -1,4 +1,5 @@
 default_episodes: 15360
+network: {hidden: [64, 64]}
 homes: 128
 replay_size: 24576
 batch_size: 256

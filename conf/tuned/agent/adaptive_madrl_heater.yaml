@@ -1,4 +1,5 @@
 default_episodes: 25600
+network: {hidden: [64, 64]}
 homes: 256
 replay_size: 24576
 batch_size: 256

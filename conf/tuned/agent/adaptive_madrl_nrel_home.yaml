@@ -1,4 +1,5 @@
 default_episodes: 7680
+network: {hidden: [64, 64]}
 homes: 128
 replay_size: 36864
 batch_size: 256

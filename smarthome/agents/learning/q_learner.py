@@ -1,4 +1,4 @@
-"""DQN for every advisor of every seed at once: one batched update a step."""
+"""DQN for every advisor of every seed at once: each update is one batched step."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -29,6 +29,7 @@ class Options(Settings):
     quick: bool
     quick_size: thesis.QuickSize
     random_weights: Count
+    rival_seeds: Count
     rivals: dict[str, tuple[str, ...] | None]
     most_regret_pct: tuple[Positive, Positive, Positive]
 
@@ -49,8 +50,10 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 
     options: Options = config.task
     common = ["eval.optimum=true", *options.quick_size.overrides(options.quick)]
-    arms = {ADAPTIVE: ()} | {name: arm for name, arm in options.rivals.items() if arm is not None}
-    jobs = {name: thesis.training_job(config, [*common, *arm]) for name, arm in arms.items()}
+    fewer = f"seeds={min(config.seeds, options.rival_seeds)}"
+    rivals = {name: (fewer, *arm) for name, arm in options.rivals.items() if arm is not None}
+    arms = {ADAPTIVE: (), **rivals}
+    jobs = {name: thesis.training_job(config, [*arm, *common]) for name, arm in arms.items()}
     trained = run_jobs(jobs, folder)
     count = options.quick_size.eval_episodes if options.quick else options.random_weights
     at_random = ["weights=random", f"eval.episodes={count}", "eval.optimum=true"]
