@@ -17,12 +17,24 @@ def hypervolume(points: Array, reference: Array) -> float:
 
     Without mixtures, the area would tell more about where a front was sampled than how good it is.
     """
-    inside = points[(points < reference).all(1)]
-    if not len(inside):
+    points = np.vstack([points, *(_crossings(points, axis, reference[axis]) for axis in (0, 1))])
+    inside = points[(points <= reference).all(1)]
+    if not (inside < reference).any(0).all():
         return 0.0
     shadows = [np.where(keeps, inside, reference) for keeps in ([True, False], [False, True])]
     corners = (np.vstack([inside, *shadows, reference]) - reference) / (reference - inside.min(0))
-    return float(ConvexHull(corners).volume * np.prod(reference - inside.min(0)))
+    return float(
+        ConvexHull(corners, qhull_options="QJ").volume * np.prod(reference - inside.min(0))
+    )
+
+
+def _crossings(points: Array, axis: int, level: float) -> Array:
+    """The mixtures of two points that lie just at `level` on one axis."""
+    below, above = points[points[:, axis] < level, None], points[points[:, axis] > level]
+    shares = (level - below[..., axis]) / (above[:, axis] - below[..., axis])
+    mixtures = (below + shares[..., None] * (above - below)).reshape(-1, 2)
+    mixtures[:, axis] = level
+    return mixtures
 
 
 def largest_setback_pct(penalties: Array) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from smarthome.results.figures import COLOURS, GREY, figure
 from smarthome.results.folder import RunFolder
@@ -26,10 +27,10 @@ def draw_front(folder: RunFolder, title: str, cost_unit: str, exact: str) -> Non
                 share = f": {shares[name]:.1f}% of its hypervolume" if shares else ""
                 style["label"] = f"{name}{share}"
             axes.plot(rows["cost"], rows["discomfort"], **style)
-        axes.set_yscale("symlog", linthresh=1)
+        _logarithmic(axes, "y", linear_below=1)
         axes.set(xlabel=f"Energy cost of an episode ({cost_unit})", title=title)
         axes.set_ylabel("Discomfort of an episode (unweighted penalty)")
-        axes.legend(reverse=True)
+        axes.legend()
 
 
 def draw_response(folder: RunFolder, title: str) -> None:
@@ -43,7 +44,8 @@ def draw_response(folder: RunFolder, title: str) -> None:
         ):
             for _, line in rows.groupby("policy", sort=False):
                 axes.plot(line["weight"], line["penalty"], marker=".")
-            axes.set(xscale="log", title=objective)
+            axes.set_title(objective)
+            _logarithmic(axes, "x")
 
 
 def draw_votes(folder: RunFolder, title: str, unit: str) -> None:
@@ -78,7 +80,8 @@ def draw_fitted(folder: RunFolder, title: str, hidden: dict[str, float] | None) 
             logs = np.log(table["objective"].map(hidden))
             truth = np.exp(logs - logs.mean())
             axes.plot(truth, table["objective"], "x", color=COLOURS[1], label="hidden")
-        axes.set(xscale="log", xlabel="Weight (the geometric mean is 1)", title=title)
+        axes.set(xlabel="Weight (the geometric mean is 1)", title=title)
+        _logarithmic(axes, "x")
         axes.invert_yaxis()
         drawing.legend(loc="outside lower center", ncols=2)
 
@@ -90,7 +93,7 @@ def draw_arms(folder: RunFolder, title: str) -> None:
     with figure(folder, "regret", (7.5, 1.4 + 0.3 * len(arms)), pdf=True) as drawing:
         axes = drawing.subplots()
         _boxes(axes, {str(name): rows["regret_pct"].dropna() for name, rows in arms}, named=True)
-        axes.set_xscale("symlog", linthresh=1)
+        _logarithmic(axes, "x", linear_below=1)
         axes.set(xlabel="Regret (%), over weights and seeds", title=title)
     rewards = [name for name in episodes if name.startswith("reward.")]
     size = _size(len(rewards), height=0.9 + 0.2 * len(arms))
@@ -102,8 +105,17 @@ def draw_arms(folder: RunFolder, title: str) -> None:
             _boxes(axes, penalties, named=index % MOST_COLUMNS == 0)
             axes.set_title(rewards[index].removeprefix("reward."))
             if not rewards[index].endswith(".energy"):
-                axes.set_xscale("symlog", linthresh=10)
-                axes.set_xlim(left=-2)
+                _logarithmic(axes, "x", linear_below=10)
+
+
+def _logarithmic(axes: Any, name: str, linear_below: float | None = None) -> None:
+    """With plain labels, since the style leaves mathematical text unparsed."""
+    scale = {"value": "symlog", "linthresh": linear_below} if linear_below else {"value": "log"}
+    getattr(axes, f"set_{name}scale")(**scale)
+    axis = getattr(axes, f"{name}axis")
+    axis.set_major_formatter(EngFormatter(sep="") if linear_below else "{x:g}")
+    axis.set_minor_formatter("")
+    axes.autoscale(axis=name)
 
 
 def _boxes(axes: Any, samples: dict[str, Any], named: bool) -> None:

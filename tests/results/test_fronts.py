@@ -4,9 +4,9 @@ import pytest
 from smarthome.results.fronts import hypervolume, largest_setback_pct, reference_point
 
 
-def test_hypervolume_ignores_dominated_and_outlying_points():
-    points = np.array([[3.0, 1], [1, 3], [2, 2], [2.5, 2.5], [0, 9]])
-    assert hypervolume(points, np.array([4.0, 4])) == pytest.approx(3 * 3 - 2 * 2 / 2)
+def test_hypervolume_counts_mixtures_and_ignores_dominated_points():
+    points = np.array([[3.0, 1], [1, 3], [2, 2], [2.5, 2.5], [0, 5]])
+    assert hypervolume(points, np.array([4.0, 4])) == pytest.approx(3 * 3 - 2 * 2 / 2 + 0.5 * 1 / 2)
     assert hypervolume(points, np.array([0.0, 0])) == 0
 
 

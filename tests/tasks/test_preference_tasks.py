@@ -152,16 +152,30 @@ def test_a_policy_that_ignores_weights_has_no_trade_off(tiny_run, tmp_path):
 
 
 def test_fitted_weights_serve_a_hidden_household_and_load_in_a_run(tiny_run):
-    fit = tiny_run(
-        "task=fit_weights", "task.simulated_households=5", "task.episodes=2", "plots=true"
-    )
+    home = "env.appliances.ev=null"
+    simulated = ["task.simulated_households=20", "task.episodes=2", "plots=true"]
+    fit = tiny_run("task=fit_weights", home, *simulated)
     households = fit["households"]
     assert households["wrong answers"]["median"] > 5
-    assert households["regret of optimal, fitted weights"]["median"] < 5
-    used = tiny_run("agent=rule", "--config-dir", fit.path / "conf", "weights=fitted")
+    fitted, equal = (households[f"regret of optimal, {w} weights"] for w in ("fitted", "equal"))
+    assert fitted["median"] < min(5, equal["median"] / 2)
+    used = tiny_run("agent=rule", home, "--config-dir", fit.path / "conf", "weights=fitted")
     applied = used.table("trajectories").iloc[0]
     for channel, weight in fit["weights"].items():
         assert applied[f"weight.{channel}"] == pytest.approx(weight, rel=1e-3)
+
+
+def test_blank_pairs_are_written_for_a_household_to_answer(tiny_run, trained, tmp_path):
+    asked = on_source(trained, tmp_path / "asked", "task=fit_weights", "task.pairs=30")
+    pairs = asked.table("choices")
+    assert pairs["choice"].isna().all()
+    cheaper = pairs["a.heater.energy"] >= pairs["b.heater.energy"]
+    pairs["choice"] = np.where(cheaper, "A", "B")
+    pairs.loc[0, "choice"] = ""
+    pairs.to_csv(path := tmp_path / "answers.csv", index=False)
+    fit = tiny_run("task=fit_weights", f"task.path={path}")
+    assert fit["choices"] == 29
+    assert fit["weights"]["heater.energy"] > fit["weights"]["heater.comfort"]
 
 
 def test_the_study_scores_every_arm_on_the_same_weights(tmp_path, monkeypatch):
