@@ -26,8 +26,8 @@ ARMS = {
 }
 NOTES = (
     "The first two claims are tested twice: with the default observation, whose prospect sensors "
-    "do much of a planner's work, and with the paper's 77 values. Both use this project's PPO "
-    "settings and far less training than the paper's.",
+    "do much of a planner's work, and with the paper's 77 values. By default both train far "
+    "less than the paper did.",
 )
 
 

@@ -40,7 +40,7 @@ NOTES = (
     "Curves are of the most likely actions on the test days; the paper's are of sampled actions "
     "on the training days. An untrained network's most likely actions are far worse than random "
     "ones, so table 3 also gives the jumpstart as the paper measures it.",
-    "Gains depend on the training budget, which is far smaller than the paper's.",
+    "Gains depend on the training budget, which by default is far smaller than the paper's.",
 )
 
 
