@@ -41,6 +41,7 @@ class VectorHomeEnv(VectorEnv[Array, Array, Array]):
         self.reward_space, self.reward_dim = session.reward_space, len(session.channels)
         self.features, self.channels = session.features, session.channels
         self._over = False
+        self._flags = {value: np.full(num_envs, value) for value in (False, True)}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -72,7 +73,7 @@ class VectorHomeEnv(VectorEnv[Array, Array, Array]):
         return observations, reward, *ends, info
 
     def _all(self, value: bool) -> Array:
-        return np.full(self.num_envs, value)
+        return self._flags[value].copy()
 
     def _info(self, entries: dict[str, Any]) -> dict[str, Any]:
         """Gymnasium pairs each entry with a mask of the environments that have it."""

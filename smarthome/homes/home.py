@@ -82,6 +82,23 @@ class Home:
         return {channel: index for index, channel in enumerate(self.channels)}
 
     @cached_property
+    def own_channels(self) -> dict[str, list[int]]:
+        """For each appliance, where the rewards of its `step` go."""
+        return {
+            name: [self.channel_index[name, objective] for objective in appliance.objectives]
+            for name, appliance in self.appliances.items()
+        }
+
+    @cached_property
+    def channels_of(self) -> dict[str, slice | list[int]]:
+        """For each objective, the appliances' channels: as a slice if they can be, for speed."""
+        found: dict[str, list[int]] = {}
+        for index, (owner, objective) in enumerate(self.channels):
+            if owner != HOME:
+                found.setdefault(objective, []).append(index)
+        return {objective: _as_slice(rows) for objective, rows in found.items()}
+
+    @cached_property
     def setting_counts(self) -> tuple[int, ...]:
         return tuple(appliance.setting_count for appliance in self.appliances.values())
 
@@ -128,6 +145,11 @@ def check_names(appliances: Collection[str], passives: Collection[str] = ()) -> 
                 f"env.appliances.{name}: a name is made of letters, digits and underscores, "
                 f"starts with a letter, and is none of {', '.join(RESERVED_NAMES)}"
             )
+
+
+def _as_slice(rows: list[int]) -> slice | list[int]:
+    even = range(rows[0], rows[-1] + 1, rows[1] - rows[0] if len(rows) > 1 else 1)
+    return slice(even.start, even.stop, even.step) if list(even) == rows else rows
 
 
 @contextmanager

@@ -56,11 +56,8 @@ class Simulator:
     def step(self, requested: Array) -> Transition:
         """Apply settings [homes, appliances]. An illegal one becomes the first legal one."""
         home, now = self.home, self.now
-        settings = [
-            _legalised(setting, allowed)
-            for setting, allowed in zip(requested.T, self.allowed, strict=True)
-        ]
-        outcomes = [self._try(*pair) for pair in zip(home.appliances, settings, strict=True)]
+        settings = list(map(_legalised, requested.T, self.allowed))
+        outcomes = list(map(self._try, home.appliances, settings))
         kwh = np.array([outcome.kwh for outcome in outcomes])
         net_kwh = np.add.reduce(kwh)
         if home.passives:
@@ -69,10 +66,10 @@ class Simulator:
             self._shed(settings, outcomes, kwh, net_kwh)
 
         rewards = np.zeros((len(home.channels), self.homes))
-        for (name, appliance), outcome in zip(home.appliances.items(), outcomes, strict=True):
-            self.states[name] = outcome.state
-            for objective, reward in zip(appliance.objectives, outcome.rewards, strict=True):
-                rewards[home.channel_index[name, objective]] = reward
+        for index, (name, rows) in enumerate(home.own_channels.items()):
+            self.states[name], _, own_rewards = outcomes[index]
+            for place, row in enumerate(rows):
+                rewards[row] = own_rewards[place]
         self._bill(rewards, kwh, net_kwh)
         failed = self._meter(rewards, kwh, net_kwh) if now.metered else None
         self._enter(now.step + 1)
@@ -135,8 +132,7 @@ class Simulator:
         return failed
 
     def _credit(self, rewards: Array, objective: str, by_appliance: Array) -> None:
-        for index, name in enumerate(self.home.appliances):
-            rewards[self.home.channel_index[name, objective]] = by_appliance[index]
+        rewards[self.home.channels_of[objective]] = by_appliance
 
     def _clear_meter(self) -> None:
         self.metered_kwh = np.zeros((len(self.home.appliances), self.homes))

@@ -85,10 +85,13 @@ class EvCharger(Adjustable):
         day, hour = np.divmod(clock.hours_since_first_midnight(np.arange(clock.steps + 1)), 24)
         day, hour = day.astype(int).clip(max=clock.calendar_days - 1), hour[:, None]
         shares = rng.random((3, clock.calendar_days, homes))
-        departure = self.departure_hour.quantile(shares[0])[day]
-        arrival = self.arrival_hour.quantile(shares[1])[day]
+        departure = self.departure_hour.quantile(shares[0])
+        arrival = self.arrival_hour.quantile(shares[1])
         arrival_kwh = self.capacity_kwh * self.arrival_share.quantile(shares[2])
-        present = (hour < departure) | (hour > arrival)
+        by_day = np.split(hour, np.flatnonzero(np.diff(day)) + 1)
+        present = np.concatenate(
+            [(hours < departure[i]) | (hours > arrival[i]) for i, hours in enumerate(by_day)]
+        )
         state = {"present": present[0], "soc_kwh": np.full(homes, float(self.start_kwh))}
         return state, {"present_next": present[1:], "arrival_kwh": arrival_kwh[day[:-1]]}
 
