@@ -15,3 +15,7 @@ target_smoothing: 0.1
 twins: 4
 common_error_share: 0.1
 epsilon: {decay: 0.998, end: 0.1}
+# A departure from the thesis. Scaled to [0, 1], two advisors of equal weight tie on an on-off
+# appliance whenever they disagree, and it stays off.
+aggregation: sum
+bootstrap: empathic
