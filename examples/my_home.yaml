@@ -2,6 +2,7 @@
 #   smarthome-run env=examples/my_home.yaml agent=mpc
 # docs/homes.md explains every key. Penalties are in cents.
 clock: {step_minutes: 30, episode_hours: 24, start_hour: 6}
+terminates: true  # the end penalties settle what the day leaves behind
 tariff:
   import_fee_cents_per_kwh: 12
   export_share: 0

@@ -8,6 +8,7 @@ defaults:
 name: family_home
 # At 09:00 the car has left and the battery is empty, so no episode inherits a night's charge.
 clock: {step_minutes: 30, episode_hours: 24, start_hour: 9}
+terminates: true  # the end penalties settle what the day leaves behind
 tariff:
   billing: net
   import_fee_cents_per_kwh: 8

@@ -27,7 +27,7 @@ POLICY, CHECKPOINT = "policy.safetensors", "checkpoint.safetensors"
 RESULT_FILES = (CONFIG, STAMP, METRICS, POLICY, "episodes.csv", "training.csv", "plots")
 
 # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
-FORMULA_START = r"^(?=[=+\-@\t\r'])"
+FORMULA_START = r"^(?!-[\d,.]+\Z)(?=[=+\-@\t\r'])"  # a negative number is harmless
 
 
 class RunFolder:
