@@ -86,7 +86,9 @@ class QSettings(LearnerSettings):
                 f"replay_size={self.replay_size} must be at least batch_size and homes"
             )
         if self.homes % self.twins or self.batch_size % self.twins:
-            raise SmarthomeError(f"homes and batch_size must be multiples of twins={self.twins}")
+            raise SmarthomeError(
+                f"homes and batch_size must be multiples of twins={self.twins}; or set it to 1"
+            )
         if self.summed_error_share and not self.weighted_rewards:
             raise SmarthomeError("summed_error_share needs weighted_rewards=true; or set it to 0")
 

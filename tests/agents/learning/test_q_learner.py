@@ -71,7 +71,7 @@ def test_each_advisor_learns_its_reward_plus_the_double_dqn_value(agent, rewards
 
 @pytest.mark.parametrize(("home", "last"), [("heater_ev", 1), ("nrel_home", 0)])
 def test_only_a_true_end_stops_bootstrapping(home, last):
-    learner = learner_for(f"env={home}", "agent.discount=0.5", "agent.homes=1")
+    learner = learner_for(f"env={home}", "agent.discount=0.5", "agent.homes=1", "agent.twins=1")
     learner.train_round(0, 1)
     steps = learner.problem.home.clock.steps
     batch = learner.replay.sample(
