@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from smarthome.agents.base import Agent, AgentSettings, Problem
+from smarthome.agents.base import AgentSettings, Problem
+from smarthome.agents.learning.base import Policy
 from smarthome.agents.random import Random
 from smarthome.evaluation.play import view_of
 from smarthome.homes.scenario import Scenario
@@ -11,7 +12,7 @@ from smarthome.schema import Array
 from smarthome.weights.base import normaliser
 
 
-def sample_inputs(agent: Agent, problem: Problem, days: Scenario, count: int) -> dict[str, Array]:
+def sample_inputs(agent: Policy, problem: Problem, days: Scenario, count: int) -> dict[str, Array]:
     """`observation`, `legal` and `weights` for `count` states.
 
     Homes range from following the agent to acting at random, and half have random weights.
@@ -25,10 +26,11 @@ def sample_inputs(agent: Agent, problem: Problem, days: Scenario, count: int) ->
         views.append(view := view_of(simulator, problem))
         explores = (rng.random(homes) < wildness)[:, None]
         simulator.step(np.where(explores, explorer.act(view), agent.act(view)))
-    inputs = {
-        name: np.concatenate([getattr(view, name) for view in views])[:count]
-        for name in ("observation", "legal", "weights")
+    weights = np.concatenate([agent.weights_seen(view) for view in views], dtype=np.float32)[:count]
+    drawn = normaliser(home)(rng.random((len(weights[::2]), len(home.channels))))
+    weights[::2] = np.tile(drawn, len(agent.weight_sets))
+    return {
+        "observation": np.concatenate([view.observation for view in views])[:count],
+        "legal": np.concatenate([view.legal for view in views])[:count],
+        "weights": weights,
     }
-    weights = inputs["weights"].astype(np.float32)
-    weights[::2] = normaliser(home)(rng.random(weights[::2].shape))
-    return inputs | {"weights": weights}

@@ -22,15 +22,18 @@ OUTPUT = "settings"
 class _Deployed(torch.nn.Module):
     """Outside the simulator nothing corrects an illegal setting, so the model does it itself."""
 
-    def __init__(self, policy: Policy, channels: int) -> None:
+    def __init__(self, policy: Policy, weight_columns: int) -> None:
         super().__init__()
-        self.policy, self.channels = policy, channels
+        self.policy, self.weight_columns = policy, weight_columns
 
     def forward(
         self, observation: torch.Tensor, legal: torch.Tensor, weights: torch.Tensor | None = None
     ) -> torch.Tensor:
         if weights is None:
-            weights = observation.new_ones(observation.shape[0], self.channels)
+            weights = observation.new_ones(observation.shape[0], self.weight_columns)
+        elif len(self.policy.weight_sets) > 1:  # present weights alone are taken to last
+            repeated = weights.repeat(1, len(self.policy.weight_sets))
+            weights = repeated.index_select(1, torch.arange(self.weight_columns))
         settings = self.policy(observation, legal, weights)
         allowed = legal.to(torch.int32)
         is_legal = allowed.gather(-1, settings.unsqueeze(-1)).squeeze(-1) > 0
@@ -42,6 +45,9 @@ def to_onnx(policy: Policy, inputs: dict[str, Array], description: dict[str, Any
     # Three rows, because the exporter would take an axis of length 1 as fixed.
     example = tuple(torch.tensor(inputs[name][[0, 0, 0]]) for name in names)
     homes = torch.export.Dim("homes")
+    shapes: list[dict[int, Any]] = [{0: homes} for _ in names]
+    if len(policy.weight_sets) > 1:
+        shapes[-1][1] = torch.export.Dim("weight_columns")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it remarks on unrelated packages
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -49,7 +55,7 @@ def to_onnx(policy: Policy, inputs: dict[str, Array], description: dict[str, Any
             example,
             input_names=names,
             output_names=[OUTPUT],
-            dynamic_shapes=[{0: homes}] * len(names),
+            dynamic_shapes=shapes,
             opset_version=OPSET,
             dynamo=True,
             verbose=False,
@@ -93,6 +99,11 @@ def describe(policy: Policy, problem: Problem) -> dict[str, Any]:
             "shape": ["homes", len(home.channels)],
             "columns": [str(channel) for channel in home.channels],
         }
+    if len(policy.weight_sets) > 1:
+        inputs["weights"]["sets"] = list(policy.weight_sets)
+        inputs["weights"]["meaning"] = (
+            "weights that will last; or, under a schedule, these columns once for each of the sets"
+        )
     output = {
         "type": "int64",
         "shape": ["homes", appliances],

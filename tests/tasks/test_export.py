@@ -39,6 +39,20 @@ def test_the_export_acts_as_the_policy_does(tiny_run, name, overrides, inputs):
         seen, *_, info = envs.step(envs.action_space.sample())
 
 
+def test_an_export_with_foresight_follows_a_schedule_as_the_policy_does(tiny_run):
+    source = tiny_run("agent=adaptive_madrl", "train.episodes=0")
+    export = tiny_run("task=export", f"source={source.path}", "task.states=500")
+    session = onnxruntime.InferenceSession(export.path / "policy.onnx")
+    policy = smarthome.load_policy(source)
+    envs = gymnasium.make_vec("smarthome/HeaterEV-v0", 200)
+    seen, _ = envs.reset(seed=0)
+    # At midnight the car is in and no contract is within 8 hours, so only the last set differs.
+    at_home, away = [0.7, 0.2, 0.1] * 2, [0.4, 0.4, 0.2, 0.7, 0.2, 0.1]
+    weights = np.tile(np.float32(at_home * 5 + away), (200, 1))
+    feed = {"observation": seen, "legal": np.ones((200, 2, 5), bool), "weights": weights}
+    assert np.array_equal(session.run(None, feed)[0], policy.act(seen))
+
+
 def test_a_planner_has_nothing_to_export(tiny_run):
     with pytest.raises(smarthome.SmarthomeError, match="agent=rule, which has no policy"):
         tiny_run("task=export", f"source={tiny_run('agent=rule').path}")

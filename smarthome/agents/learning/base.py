@@ -19,6 +19,7 @@ class Policy(Agent, torch.nn.Module):
     """One seed's trained controller. `forward` holds all of it, input scaling included."""
 
     uses_weights: bool = False  # whether the weights change what it does
+    weight_sets: Sequence[str] = ("now",)  # it may read weights to come after the present ones
 
     @abstractmethod
     def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
@@ -30,8 +31,12 @@ class Policy(Agent, torch.nn.Module):
                 as_floats(observation), torch.tensor(legal), as_floats(weights)
             ).numpy()
 
+    def weights_seen(self, view: View) -> Array:
+        """[homes, weight sets × channels]."""
+        return view.weights
+
     def act(self, view: View) -> Array:
-        return self.decide(view.observation, view.legal, view.weights)
+        return self.decide(view.observation, view.legal, self.weights_seen(view))
 
 
 class Learner(ABC):

@@ -180,6 +180,7 @@ class QPolicy(Policy):
         super().__init__()
         self.network = QNetwork(settings, problem, 1, "cpu")
         self.schedule, self.foresight = problem.schedule, self.network.layout.foresight
+        self.weight_sets = self.foresight.names
         self.uses_weights = settings.network.preferences_input or not settings.weighted_rewards
         for name, tensor in self.network.by_seed().items():
             tensor.copy_(networks[name])
@@ -225,6 +226,5 @@ class QPolicy(Policy):
         is_scheduled = (scheduled[:, : weights.shape[1]] == weights).all(1, keepdims=True)
         return np.where(is_scheduled, scheduled, np.tile(weights, times))
 
-    def act(self, view: View) -> Array:
-        weights = self.foreseen(view.observation, view.situation, view.weights)
-        return self.decide(view.observation, view.legal, weights)
+    def weights_seen(self, view: View) -> Array:
+        return self.foreseen(view.observation, view.situation, view.weights)
