@@ -16,6 +16,9 @@ import torch
 from stable_baselines3 import DQN
 
 import smarthome
+from smarthome.config.compose import configure
+from smarthome.config.world import build_world
+from smarthome.homes.simulator import Simulator
 
 ADVISORS, FEATURES, ACTIONS, EPISODE_STEPS = 6, 12, 5, 72
 FULL_EPISODES = 1000  # the thesis's budget, over which rejax's compile time is spread
@@ -41,6 +44,20 @@ def ours(seeds: int, episodes: int) -> float:
         quiet = ["eval.episodes=1", "eval.optimum=false", "plots=false"]
         seconds = smarthome.run([*overrides, *quiet], verbose=False)["train"]["seconds"]
     return seconds / (episodes * EPISODE_STEPS)
+
+
+def simulator_alone(episodes: int = 100) -> float:
+    """A step and its observation, for one home."""
+    world = build_world(configure([]))
+    home, observer, setting = world.problem.home, world.problem.observer, np.ones((1, 2), int)
+    drawn, passes = world.training.spread(0, 1), []
+    for _ in range(episodes):
+        simulator, started = Simulator(home, drawn), time.perf_counter()
+        while not simulator.done:
+            simulator.step(setting)
+            observer.observe(simulator)
+        passes.append((time.perf_counter() - started) / EPISODE_STEPS)
+    return min(passes)
 
 
 def six_dqns() -> list[DQN]:
@@ -78,9 +95,10 @@ def rejax(seeds: int, episodes: int) -> float:
 
 
 def rows() -> list[tuple[str, float, str, float]]:
-    one_seed, stacked = ours(1, FULL_EPISODES), ours(16, STACKED_EPISODES)
+    one_seed, peer = ours(1, FULL_EPISODES), rejax(1, FULL_EPISODES)
     return [
         ("A step of six DQNs", one_seed, "Stable-Baselines3", stable_baselines()),
-        ("A step of six DQNs", one_seed, "rejax", rejax(1, FULL_EPISODES)),
-        ("The same, 16 seeds", stacked, "rejax", rejax(16, STACKED_EPISODES)),
+        ("A step of six DQNs", one_seed, "rejax", peer),
+        ("The same, less our simulator", one_seed - simulator_alone(), "rejax", peer),
+        ("A step of 16 seeds", ours(16, STACKED_EPISODES), "rejax", rejax(16, STACKED_EPISODES)),
     ]

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 from smarthome.agents.base import Problem
 from smarthome.agents.planning.day_plan import DayPlanner
 from smarthome.agents.planning.program_planner import plan_episode
 from smarthome.agents.planning.program_settings import ProgramSettings
+from smarthome.agents.planning.program_solver import HIGHS_OPTIONS
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 from smarthome.homes.episodes import Episodes
@@ -38,7 +40,10 @@ def rows() -> list[tuple[str, float, str, float]]:
         day = days.take([index])
         ours, seconds = timed(partial(our_plan, day), REPEATS)
         our_seconds += seconds / DAYS
-        peers, seconds = timed(partial(peer_plan, day), 1)
+        with_our_options = timed(partial(peer_plan, day), 1)
+        with patch.dict(HIGHS_OPTIONS, clear=True):
+            with_its_defaults = timed(partial(peer_plan, day), 1)
+        peers, seconds = min(with_our_options, with_its_defaults, key=lambda result: result[1])
         peer_seconds += seconds / DAYS
         our_cents, peer_cents = (cost_cents(problem, day, plan) for plan in (ours, peers))
         if our_cents > peer_cents + 1e-6:
@@ -59,8 +64,3 @@ def cost_cents(problem: Problem, day: Episodes, settings: Array) -> float:
     """In the simulator, where every weight of this home is 1."""
     simulator = Simulator(problem.home, day)
     return -sum(float(simulator.step(setting[None]).rewards.sum()) for setting in settings)
-
-
-if __name__ == "__main__":
-    for work, ours, peer, theirs in rows():
-        print(f"{work}: {1000 * ours:.2f} ms; {peer}: {theirs:.2f} s; {theirs / ours:.0f} times")

@@ -144,8 +144,3 @@ class PeerHomes(VecEnv):
 
     def close(self) -> None:
         self.homes.close()
-
-
-if __name__ == "__main__":
-    for work, ours, peer, theirs in rows():
-        print(f"{work}: {ours:.1f} s; {peer}: {theirs:.1f} s; {theirs / ours:.1f} times")

@@ -84,8 +84,3 @@ def empty_app_seconds(folder: Path) -> float:
     command = [sys.executable, "app.py", "-m", f"seed=range({JOBS})"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     return float(done.stderr.split()[-1]) / JOBS
-
-
-if __name__ == "__main__":
-    for work, seconds, peer, theirs in rows():
-        print(f"{work}: {1000 * seconds:.1f} ms; {peer}: {1000 * theirs:.1f} ms")

@@ -13,7 +13,7 @@ from smarthome.tasks.sweep_jobs import expand
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need an earlier run, or the plugin that has a test of its own.
-NEEDS_MORE = re.compile(r"source=|rerun=|resume=|pool_home|--help")
+NEEDS_MORE = re.compile(r"source=|rerun=|resume=|pool_home|--help|outputs/")
 
 
 def anchors(page):

@@ -21,7 +21,7 @@ class Rule(Agent):
         step_hours = self.home.clock.step_hours
         net_kwh = view.now.signals.get("passive_kw", np.zeros(len(view.legal))) * step_hours
         allowance_kwh = self._allowance_kwh(view)
-        settings = np.zeros(view.legal.shape[:2], dtype=int)
+        settings = np.zeros(view.legal.shape[:2], dtype=int, order="F")
         # Storage goes last, since it answers what the others draw.
         in_turn = sorted(
             enumerate(self.home.appliances.items()), key=lambda e: e[1][1].stores_energy

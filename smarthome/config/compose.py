@@ -7,7 +7,7 @@ lets every key reach the schema, and composes each choice of groups only once in
 import copy
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,7 @@ def compose(overrides: Sequence[str], base: dict[str, Any] | None = None) -> dic
     return with_absolute_paths(_resolved(node))
 
 
+@lru_cache(maxsize=4096)  # a sweep gives the same overrides to every job
 def parse_override(text: str) -> Override:
     key, equals, value = text.partition("=")
     if equals and key.rpartition(".")[2] in TEXT_KEYS and _needs_quotes(text, value):

@@ -78,13 +78,18 @@ def play(
             for name, state in states[0].items()
         },
         settings=np.array([step.settings for step in transitions]).transpose(0, 2, 1),
-        kwh=np.array([step.kwh for step in transitions]),
+        kwh=_by_step([step.kwh for step in transitions]),
         net_kwh=np.array([step.net_kwh for step in transitions]),
-        rewards=np.array([step.rewards for step in transitions]),
-        weights=np.array(weights),
+        rewards=_by_step([step.rewards for step in transitions]),
+        weights=_by_step(weights),
         contracts_failed=np.array(failed, dtype=bool).reshape(-1, len(episodes)),
         decision_seconds=decision_seconds,
     )
+
+
+def _by_step(arrays: list[Array]) -> Array:
+    """Stacks [episodes, ...] arrays in the simulator's own layout, which spares a transpose."""
+    return np.array([array.T for array in arrays]).swapaxes(1, 2)
 
 
 def _checked(settings: Array, view: View, problem: Problem) -> Array:

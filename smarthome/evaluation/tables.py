@@ -13,7 +13,9 @@ from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
-MOST_VALUES_IN_A_BATCH = 20_000_000
+MOST_VALUES_IN_A_BATCH = (
+    4_000_000  # larger records lose more to fresh memory than they save in calls
+)
 
 
 class Score(NamedTuple):

@@ -40,10 +40,10 @@ class Simulator:
     def legal(self) -> Array:
         """[homes, appliances, most settings]. Settings that an appliance lacks are illegal."""
         counts = self.home.setting_counts
-        legal = np.zeros((self.homes, len(counts), max(counts)), dtype=bool)
+        legal = np.zeros((len(counts), self.homes, max(counts)), dtype=bool)
         for index, allowed in enumerate(self.allowed):
-            legal[:, index, : counts[index]] = True if allowed is None else allowed
-        return legal
+            legal[index, :, : counts[index]] = True if allowed is None else allowed
+        return legal.swapaxes(0, 1)  # each appliance's part stays together in memory
 
     def away(self) -> Array | None:
         """Whether nobody is in; None when no appliance can tell."""

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogFormatterMathtext, NullFormatter
 
 from smarthome.results.folder import RunFolder
 
@@ -39,7 +40,17 @@ def figure(
     with matplotlib.rc_context(STYLE):
         drawing = Figure(figsize=size, layout="constrained")
         yield drawing
+        _spell_out_log_ticks(drawing)
         for suffix in ("png", "pdf") if pdf else ("png",):
             content = io.BytesIO()
             drawing.savefig(content, format=suffix)
             folder.write_bytes(f"plots/{name}.{suffix}", content.getvalue())
+
+
+def _spell_out_log_ticks(drawing: Figure) -> None:
+    """Matplotlib writes them as mathematics, which the style does not parse."""
+    for axis in (axis for axes in drawing.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+            axis.set_major_formatter("{x:,g}")
+        if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
+            axis.set_minor_formatter(NullFormatter())

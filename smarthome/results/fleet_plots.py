@@ -11,7 +11,6 @@ def draw_transfers(folder: RunFolder, title: str) -> None:
         start, end = drawing.subplots(1, 2)
         start.scatter(swaps["distance"], swaps["loss_pct"], s=10, color=GREY)
         start.set_yscale("symlog", linthresh=1)
-        start.yaxis.set_major_formatter("{x:g}")
         start.set(title="Another home's policy, as it is", ylabel="Loss against the home's own (%)")
         for strategy, rows in transfers.groupby("strategy"):
             end.scatter(

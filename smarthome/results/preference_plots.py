@@ -109,12 +109,10 @@ def draw_arms(folder: RunFolder, title: str) -> None:
 
 
 def _logarithmic(axes: Any, name: str, linear_below: float | None = None) -> None:
-    """With plain labels, since the style leaves mathematical text unparsed."""
     scale = {"value": "symlog", "linthresh": linear_below} if linear_below else {"value": "log"}
     getattr(axes, f"set_{name}scale")(**scale)
-    axis = getattr(axes, f"{name}axis")
-    axis.set_major_formatter(EngFormatter(sep="") if linear_below else "{x:g}")
-    axis.set_minor_formatter("")
+    if linear_below:
+        getattr(axes, f"{name}axis").set_major_formatter(EngFormatter(sep=""))
     axes.autoscale(axis=name)
 
 

@@ -51,7 +51,6 @@ def _draw_curves(axes: Axes, groups: pd.DataFrame, across: str, others: list[str
         axes.errorbar(curve["x"], curve["return_mean"], _spans(curve), **style)
     if groups["x"].min() > 0 and groups["x"].max() >= LOG_SCALE_RATIO * groups["x"].min():
         axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")
     axes.set(xlabel=across, ylabel=RETURN)
     if others:
         axes.legend(title=", ".join(others))

@@ -14,6 +14,8 @@ from smarthome.schema import Array
 
 Tensors: TypeAlias = dict[str, Tensor]
 
+HOMES_IN_CACHE = 1024  # a larger batch of decisions is quicker in parts
+
 
 class Policy(Agent, torch.nn.Module):
     """One seed's trained controller. `forward` holds all of it, input scaling included."""
@@ -26,6 +28,11 @@ class Policy(Agent, torch.nn.Module):
         """[homes, features], [homes, appliances, settings], [homes, channels] -> settings."""
 
     def decide(self, observation: Array, legal: Array, weights: Array) -> Array:
+        if len(observation) > HOMES_IN_CACHE:
+            parts = (slice(n, n + HOMES_IN_CACHE) for n in range(0, len(legal), HOMES_IN_CACHE))
+            return np.concatenate(
+                [self.decide(observation[p], legal[p], weights[p]) for p in parts]
+            )
         with torch.inference_mode():
             return self.forward(
                 as_floats(observation), torch.tensor(legal), as_floats(weights)

@@ -36,6 +36,7 @@ class Encoder:
         self.scaling = InputScaling(problem, seeds, device) if network.scale_inputs else None
         self._reads_weights, self._channels = network.preferences_input, len(problem.home.channels)
         self._trunks, self._hour_column = len(layout.heads), layout.hour_column
+        self._one_seed = seeds == 1
         self._hour_codes = torch.eye(HOURS, device=device)
         self._claim_actor = torch.tensor(advisors.claim_actor, device=device)
         self._claim_channel = torch.tensor(advisors.claim_channel, device=device)
@@ -75,6 +76,8 @@ class Encoder:
         if self._picks is not None:
             picked = columns.mT.contiguous().index_select(1, self._picks)
             columns = picked.unflatten(1, (self._trunks, -1)).flatten(0, 1).mT
+        elif self._one_seed:
+            columns = columns.expand(self._trunks, -1, -1)
         elif self._trunks > 1:
             columns = columns.unsqueeze(1).expand(-1, self._trunks, -1, -1).flatten(0, 1)
         return Inputs(columns, gains)

@@ -102,7 +102,7 @@ class QLearner(Learner):
             transition = simulator.step(advisors.settings(actions))
             earned += transition.rewards * sight.weights[:, : earned.shape[1]]
             before, sight = sight, self._look(simulator, schedule)
-            done = [actions[:, advisors.actor_of], advisors.claims(transition)]
+            done = [actions.take(advisors.actor_of, 1), advisors.claims(transition)]
             step, marks = int(plan.steps[index]), [plan.discounts[index], plan.counts[index]]
             self.replay.add(step, [*before[:2], *done, *sight, *marks])
             first = (step - self._idle_steps) * each + 1
@@ -120,7 +120,7 @@ class QLearner(Learner):
         settings, network = self.settings, self.network
         targets = self._targets(batch)
         inputs = network.encoder.inputs(batch.observation)
-        actions = batch.actions.mT.unsqueeze(-1).long()
+        actions = batch.stacked.actions.long()
         counts = None
         if settings.skip_disturbed and batch.counts is not None:
             counts = network.for_advisors(batch.counts.mT.unsqueeze(-1))
@@ -136,7 +136,7 @@ class QLearner(Learner):
 
     def _targets(self, batch: Batch) -> Tensor:
         network = self.network
-        rewards, discount = self._rewards(batch), batch.discount.unsqueeze(1)
+        rewards, discount = self._rewards(batch), batch.stacked.discount
         if network.encoder.in_shares:
             total, next_total = (
                 weights.mT.index_select(1, network.channels + network.actor_of).unsqueeze(-1)
@@ -146,7 +146,7 @@ class QLearner(Learner):
         return torch.addcmul(rewards, discount, self._next_values(batch))
 
     def _rewards(self, batch: Batch) -> Tensor:
-        rewards = batch.claims.mT.unsqueeze(-1)
+        rewards = batch.stacked.claims
         if self.settings.weighted_rewards:
             rewards = rewards * self.network.claim_weights(batch.weights)
         if self.settings.advisors != "objective":
@@ -203,7 +203,8 @@ class QLearner(Learner):
         return np.where(explores, drawn, actions)
 
     def _by_seed(self, array: Array) -> Tensor:
-        return as_floats(array.reshape(len(self.seeds), self.settings.homes, -1)).to(self.device)
+        by_seed = as_floats(array.reshape(len(self.seeds), self.settings.homes, -1))
+        return by_seed if self.device == "cpu" else by_seed.to(self.device)
 
 
 def _by_home(by_seed: Tensor) -> Array:

@@ -1,5 +1,7 @@
 """The advisors' networks and their vote. Values are [seeds, advisors, batch, actions]."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,6 +19,13 @@ from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
 
+@cache
+def _number(value: int) -> Tensor:
+    """PyTorch would otherwise make this tensor anew for each division."""
+    with torch.inference_mode(False):
+        return torch.tensor(float(value))
+
+
 class QNetwork:
     def __init__(self, settings: QSettings, problem: Problem, seeds: int, device: str) -> None:
         self.settings, self.seeds, self.device = settings, seeds, device
@@ -28,7 +37,7 @@ class QNetwork:
         self.channels = len(problem.home.channels)
         self.joint = None if advisors.joint is None else self._tensor(advisors.joint)
         self._groups, self._is_member = map(self._tensor, advisors.claims_by_actor)
-        self._even_groups = bool(self._is_member.all())
+        self._even_groups = bool(advisors.claims_by_actor[1].all())
 
         self.masks_illegal = problem.home.enforcement == "strong"
         padding = np.arange(self.actions) >= np.array(advisors.action_counts)[:, None]
@@ -111,7 +120,7 @@ class QNetwork:
         if share and self.settings.advisors == "objective":
             summed = q_values.limited(self.sum_by_actor(errors), limit)
             slope = slope.lerp(summed.index_select(1, self.actor_of), share)
-        return (slope if gains is None else slope * gains) / errors.shape[2]
+        return (slope if gains is None else slope * gains) / _number(errors.shape[2])
 
     def _by_trunk(self, by_advisor: Tensor) -> Tensor:
         """Back to the shape of the stacked network's outputs."""
@@ -137,13 +146,13 @@ class QNetwork:
 
     def claim_weights(self, weights: Tensor) -> Tensor:
         """[seeds, batch, channels] -> [seeds, claims, batch, 1]."""
-        if not len(self.claim_channel) == self.channels == weights.shape[-1]:
+        if not len(self.advisors.claim_channel) == self.channels == weights.shape[-1]:
             weights = weights.index_select(-1, self.claim_channel)
         return weights.mT.unsqueeze(-1)
 
     def sum_by_actor(self, by_claim: Tensor) -> Tensor:
         if self._even_groups:
-            return by_claim.unflatten(1, self._groups.shape).sum(2)
+            return torch.unflatten(by_claim, 1, self._groups.shape).sum(2)
         return (by_claim[:, self._groups] * self._is_member[:, :, None, None]).sum(2)
 
     def votes(self, values: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:

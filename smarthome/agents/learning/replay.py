@@ -1,5 +1,7 @@
 """A ring of recent transitions for each seed, in one tensor."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,16 @@ from smarthome.schema import Array
 MOST_BYTES = 16 * 2**30
 
 
-class Batch(NamedTuple):
+class Stacked(NamedTuple):
+    """Views of a batch as [seeds, columns, batch, 1]. Each costs a call, so they are kept."""
+
+    actions: Tensor
+    claims: Tensor
+    discount: Tensor
+
+
+@dataclass
+class Batch:
     """Each is [seeds, batch, ...]."""
 
     observation: Tensor  # as the network's columns
@@ -24,6 +35,10 @@ class Batch(NamedTuple):
     next_legal: Tensor  # flattened; empty unless enforcement is strong
     discount: Tensor  # 0 where the episode truly ended
     counts: Tensor | None = None  # for each actor, 1 or 0; empty or None when all do
+
+    @cached_property
+    def stacked(self) -> Stacked:
+        return Stacked(*(p.mT.unsqueeze(-1) for p in (self.actions, self.claims, self.discount)))
 
 
 class Replay:
@@ -39,14 +54,15 @@ class Replay:
             )
         self.rows = torch.zeros(shape, device=device)
         self._all_rows = self.rows.view(-1, shape[-1])
+        self._newest = np.zeros((seeds * homes, shape[-1]), dtype=np.float32)
+        self._newest_by_seed = torch.from_numpy(self._newest).view(seeds, homes, -1)
         self._sampled = torch.zeros(seeds * batch_size, shape[-1], device=device)
         self._batch = Batch(*self._sampled.view(seeds, batch_size, -1).split(widths, -1))
 
     def add(self, step: int, columns: list[Array]) -> None:
         """`step` counts from the start of training. Columns are [seeds × homes, ...]."""
-        rows = torch.from_numpy(np.concatenate(columns, axis=1, dtype=np.float32))
-        first = step * self.homes % self.size
-        self.rows[:, first : first + self.homes] = rows.view(len(self.rows), self.homes, -1)
+        np.concatenate(columns, axis=1, out=self._newest)
+        self.rows.narrow(1, step * self.homes % self.size, self.homes).copy_(self._newest_by_seed)
 
     def picks(self, shares: Array, steps: Array, twins: int = 1) -> Tensor:
         """Rows to sample after each of `steps`, from U(0, 1) draws [steps, seeds, batch]."""

@@ -44,6 +44,7 @@ class StackedMlp:
         layers = len(sizes) - 1
         self.weights, self.biases = views[:layers], views[layers:]
         self.flat_weights = self.flat[: sum(lengths[:layers])]
+        self._hidden_layers = list(zip(self.weights, self.biases, strict=True))[:-1]
         self._transposed = [weight.mT for weight in self.weights]
 
     def zeros_like(self) -> "StackedMlp":
@@ -69,14 +70,12 @@ class StackedMlp:
 
     def forward(self, inputs: Tensor, layer_inputs: list[Tensor] | None = None) -> Tensor:
         """Pass an empty `layer_inputs` to have it filled for `backward`."""
-        hidden, last = inputs, self.weights[-1]
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            if layer_inputs is not None:
-                layer_inputs.append(hidden)
-            hidden = torch.baddbmm(bias, hidden, weight)
-            if weight is not last:
-                hidden = hidden.tanh_() if self.tanh else hidden.relu_()
-        return hidden
+        kept = [] if layer_inputs is None else layer_inputs
+        kept.append(inputs)
+        for weight, bias in self._hidden_layers:
+            inputs = torch.baddbmm(bias, inputs, weight)
+            kept.append(inputs.tanh_() if self.tanh else inputs.relu_())
+        return torch.baddbmm(self.biases[-1], inputs, self.weights[-1])
 
     def backward(self, layer_inputs: list[Tensor], slope: Tensor, into: "StackedMlp") -> None:
         """Write the loss's gradient into `into`, given its slope with respect to the outputs."""

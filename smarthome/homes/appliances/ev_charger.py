@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+import scipy  # loads its submodules on first use
 
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import (
@@ -25,7 +25,7 @@ ARRIVAL_QUANTILES = 8
 
 @dataclass(frozen=True, kw_only=True)
 class TruncatedNormal(Settings):
-    """Written on `ndtr`, since importing `scipy.stats` takes longer than many runs."""
+    """Written on `ndtr`, since loading `scipy.stats` takes longer than many runs."""
 
     mean: float
     deviation: Positive
@@ -40,7 +40,7 @@ class TruncatedNormal(Settings):
             )
 
     def _untruncated_cdf(self, value: Array | float) -> Array:
-        return ndtr((value - self.mean) / self.deviation)
+        return scipy.special.ndtr((value - self.mean) / self.deviation)
 
     def cdf(self, value: Array | float) -> Array:
         low, high = self._untruncated_cdf(self.low), self._untruncated_cdf(self.high)
@@ -48,7 +48,7 @@ class TruncatedNormal(Settings):
 
     def quantile(self, share: Array | float) -> Array:
         low, high = self._untruncated_cdf(self.low), self._untruncated_cdf(self.high)
-        value = self.mean + self.deviation * ndtri(low + share * (high - low))
+        value = self.mean + self.deviation * scipy.special.ndtri(low + share * (high - low))
         return np.clip(value, self.low, self.high)
 
 
