@@ -13,9 +13,8 @@ from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
-MOST_VALUES_IN_A_BATCH = (
-    4_000_000  # larger records lose more to fresh memory than they save in calls
-)
+# Larger records lose more to fresh memory than they save in calls.
+MOST_VALUES_IN_A_BATCH = 4_000_000
 
 
 class Score(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+import scipy  # loads its submodules on first use
 
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home
@@ -59,10 +59,10 @@ class Households:
         kind, edge, opens, length, *coins = shares[:, 6:-1, :1].swapaxes(0, 1)
         is_own, is_scheduled = kind < self._variety.own, kind >= 1 - self._variety.scheduled
         tastes = tastes ** np.where(edge < EDGE_SHARE, EDGE_POWER, 1) * (cares > INDIFFERENT_SHARE)
-        sizes = np.exp(LOG_OWNER_DEVIATION * ndtri(sizes))[:, self._owner]
+        sizes = np.exp(LOG_OWNER_DEVIATION * scipy.special.ndtri(sizes))[:, self._owner]
         *varies, follows_price = (is_scheduled & (coin < 0.5) for coin in coins)
         when_away, when_metered, in_period = (
-            np.exp(deviation * ndtri(share) * active)
+            np.exp(deviation * scipy.special.ndtri(share) * active)
             for deviation, share, active in zip(
                 LOG_FACTOR_DEVIATIONS, factor_shares, varies, strict=True
             )
