@@ -121,7 +121,7 @@ def _escaped(node: Any) -> Any:
 
 
 def _compose_groups(choices: dict[str, str]) -> dict[str, Any]:
-    if choices.get("env", "").endswith((".yaml", ".yml")):
+    if choices.get("env", "").lower().endswith((".yaml", ".yml")):
         return _compose_with_home_file(choices)
     for group, choice in choices.items():
         if choice not in (options := option_files(group)):

@@ -2,8 +2,6 @@
 
 from typing import Any, NoReturn
 
-import torch
-
 from smarthome.agents.learning.base import Learner
 from smarthome.agents.learning.q_growth import grown
 from smarthome.agents.learning.q_learner import QLearner
@@ -20,7 +18,6 @@ MOST_NAMES_LISTED = 6
 def grow_from(
     source: SavedRun, config: Config, learner: Learner, folder: RunFolder
 ) -> dict[str, Any]:
-    """Seeds are paired in order; a source with fewer seeds is used again from its first."""
     if not isinstance(learner, QLearner):
         raise SmarthomeError(
             f"transfer.grow=true needs advisors, which agent={config.name('agent')} lacks; "
@@ -32,9 +29,7 @@ def grow_from(
     before, after = _parts(source.config, small), _parts(config, large)
     _check_fit(source, small, large, _only_in(before, after))
 
-    index = torch.arange(config.seeds) % len(source.trained.seeds)
-    learned = {name: tensor[index] for name, tensor in source.trained.networks.items()}
-    learner.start_from(grown(small, learned, large))
+    learner.start_from(grown(small, source.trained.for_seeds(config.seeds), large))
     added = _only_in(after, before)
     folder.say(f"Growing the networks of {source.folder.path}. New: {_listed(added) or 'nothing'}.")
     return {"source": str(source.folder.path), "added": added}

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from smarthome.agents.learning.base import Learner
 from smarthome.agents.learning.ppo import PpoLearner
 from smarthome.agents.planning.settings import OptimalSettings
@@ -38,7 +36,6 @@ def warm_start(config: Config, world: World, learner: Learner, folder: RunFolder
 def copy_from(
     source: SavedRun, config: Config, learner: Learner, folder: RunFolder
 ) -> dict[str, Any]:
-    """Seeds are paired in order; a source with fewer seeds is used again from its first."""
     source.refuse_if_unlike(config)
     trained = source.trained
     saved, wanted = (
@@ -50,8 +47,7 @@ def copy_from(
             f"{source.folder.path / POLICY} does not hold the networks that the config beside it "
             "describes; use another run"
         )
-    index = torch.arange(config.seeds) % len(trained.seeds)
-    learner.start_from({name: tensor[index] for name, tensor in trained.networks.items()})
+    learner.start_from(trained.for_seeds(config.seeds))
     folder.say(f"Starting from the networks of {source.folder.path}.")
     return {"source": str(source.folder.path)}
 

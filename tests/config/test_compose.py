@@ -91,9 +91,9 @@ def test_a_users_file_with_a_built_in_name_is_refused(tmp_path):
 
 
 def test_an_appliance_named_twice_in_a_home_file_is_refused(tmp_path):
-    (tmp_path / "home.yaml").write_text("appliances:\n  a: {kind: heater}\n  a: {kind: battery}\n")
+    (tmp_path / "HOME.YAML").write_text("appliances:\n  a: {kind: heater}\n  a: {kind: battery}\n")
     with pytest.raises(SmarthomeError, match="duplicate key a"):
-        configure([f"env={tmp_path / 'home.yaml'}"])
+        configure([f"env={tmp_path / 'HOME.YAML'}"])
 
 
 @pytest.mark.parametrize("home", ["heater_ev", "nrel_home", "family_home"])

@@ -94,6 +94,11 @@ class Trained(NamedTuple):
     networks: Tensors
     mean_price: float  # of the training days
 
+    def for_seeds(self, count: int) -> Tensors:
+        """Seeds are paired in order; if there are too few, they are used again from the first."""
+        index = torch.arange(count) % len(self.seeds)
+        return {name: tensor[index] for name, tensor in self.networks.items()}
+
     def of_seed(self, seed: int) -> Tensors:
         index = self.seeds.index(seed)
         return {
