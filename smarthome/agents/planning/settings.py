@@ -50,10 +50,7 @@ class GridSettings(AgentSettings):
 class OptimalSettings(GridSettings):
     def check(self, home: Home) -> None:
         if reason := self.obstacle(home):
-            raise SmarthomeError(
-                f"agent=optimal does not fit env={home.name}, since {reason}: "
-                f"use agent=mpc, or {HOMES_THAT_FIT}"
-            )
+            raise SmarthomeError(f"{reason}; use agent=mpc, or {HOMES_THAT_FIT}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +61,7 @@ class MpcSettings(GridSettings):
     def check(self, home: Home) -> None:
         if self.method == "dp" and (reason := self.obstacle(home)):
             raise SmarthomeError(
-                f"agent.method=dp does not fit env={home.name}, since {reason}: "
+                f"agent.method=dp cannot plan it, since {reason}; "
                 f"use agent.method=milp, or {HOMES_THAT_FIT}"
             )
 
