@@ -11,7 +11,7 @@ from smarthome.results.folder import RunFolder
 from smarthome.results.labels import label
 
 SMOOTHING_ROUNDS = 30
-MOST_PANELS = 8
+MOST_PANELS = 10
 MOST_LINES = 10
 
 

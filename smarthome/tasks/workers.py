@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
@@ -96,6 +97,9 @@ def in_workers(
 ) -> Iterator[tuple[Path, str | None]]:
     """Each job as it ends, with the cause if it failed."""
     from joblib.externals.loky import ProcessPoolExecutor
+
+    # Loky replaces a worker that has grown, as one does by loading PyTorch. No job is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
     # A pool for each worker, because a death breaks its whole pool and should cost only one job.
     def new_pool() -> Any:
