@@ -30,7 +30,7 @@ class ParallelHome(ParallelEnv):
         self.possible_agents = list(session.home.appliances)
         self.agents: list[str] = []
         self.state_space = session.observation_space
-        self.action_spaces = {
+        self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             name: spaces.Discrete(appliance.setting_count)
             for name, appliance in session.home.appliances.items()
         }
