@@ -117,8 +117,8 @@ def build_world(config: Config) -> World:
         _refuse_dates(config)
         problem = Problem(home=home, weights=config.weights, mean_price=blank.mean_price)
         world = World(problem=problem, training_days=blank, held_out=blank)
-    for name, passive in home.passives.items():
-        if passive.needs_sun and not passive.file and "sun_kw_per_m2" not in world.series:
+    for name in home.driven_by_sun:
+        if "sun_kw_per_m2" not in world.series:
             raise SmarthomeError(
                 f"env.appliances.{name} needs sunshine: use weather=synthetic or an EPW file, "
                 f"or give its output with env.appliances.{name}.file.path"
@@ -209,7 +209,7 @@ def _split(
 
 def _dated_world(config: Config, blank: Scenario) -> World:
     series, timezone = read_series(config)
-    if not any(passive.needs_sun and not passive.file for passive in blank.home.passives.values()):
+    if not blank.home.driven_by_sun:
         series.pop("sun_kw_per_m2", None)
     calendar, train, held_out, data = _split(config, series, timezone)
 

@@ -129,6 +129,11 @@ class Home:
         return self.clock.steps + self.known_price_steps
 
     @property
+    def driven_by_sun(self) -> list[str]:
+        """The passive devices whose power is modelled from the weather's sunshine."""
+        return [name for name, it in self.passives.items() if it.needs_sun and not it.file]
+
+    @property
     def needs_weather(self) -> bool:
         return any(appliance.needs_weather for appliance in self.appliances.values())
 

@@ -222,13 +222,13 @@ class QPolicy(Policy):
         )
 
     def _lasting(self, weights: Tensor) -> Tensor:
-        times = len(self.foresight.names)
+        times = len(self.weight_sets)
         lasting = times > 1 and weights.shape[-1] == self.network.channels
         return weights.repeat(1, times) if lasting else weights
 
     def foreseen(self, observation: Array, situation: Situation, weights: Array) -> Array:
         """The weights and those to come. Any that are not the schedule's are taken to last."""
-        times = len(self.foresight.names)
+        times = len(self.weight_sets)
         if times == 1:
             return weights
         scheduled = self.foresight(self.schedule, situation, observation)
