@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.program_planner import plan_episode
-from smarthome.agents.planning.program_settings import ProgramSettings
+from smarthome.agents.planning.program.planner import plan_episode
+from smarthome.agents.planning.settings import ProgramSettings
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 from smarthome.homes.episodes import Episodes

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from smarthome.agents.learning.q_learner import QLearner
+from smarthome.agents.learning.base import torch_threads
+from smarthome.agents.learning.dqn.learner import QLearner
 from smarthome.config.compose import configure
 from smarthome.config.world import World, build_world
 from smarthome.evaluation.optimum import optimum
 from smarthome.evaluation.play import play
 from smarthome.homes.episodes import Episodes
 from smarthome.schema import Array
-from smarthome.tasks.training import torch_threads
 
 UNIT = "% regret"
 # Its other requirements serve other algorithms, and one of them needs a C library.

@@ -7,9 +7,9 @@ from unittest.mock import patch
 
 from smarthome.agents.base import Problem
 from smarthome.agents.planning.day_plan import DayPlanner
-from smarthome.agents.planning.program_planner import plan_episode
-from smarthome.agents.planning.program_settings import ProgramSettings
-from smarthome.agents.planning.program_solver import HIGHS_OPTIONS
+from smarthome.agents.planning.program.planner import plan_episode
+from smarthome.agents.planning.program.solver import HIGHS_OPTIONS
+from smarthome.agents.planning.settings import ProgramSettings
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 from smarthome.homes.episodes import Episodes

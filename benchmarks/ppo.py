@@ -15,13 +15,13 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from smarthome.agents.base import Agent, View
-from smarthome.agents.learning.base import Trained
-from smarthome.agents.learning.ppo import PpoLearner
+from smarthome.agents.learning.base import Trained, torch_threads
+from smarthome.agents.learning.ppo.learner import PpoLearner
 from smarthome.config.compose import configure
+from smarthome.config.saved import policies
 from smarthome.config.world import build_world
 from smarthome.evaluation.play import play
 from smarthome.schema import Array
-from smarthome.tasks.training import policies, torch_threads
 
 TARGET_RETURN = -355.0
 OUR_SEEDS, PEER_SEEDS = range(5), range(1)

@@ -13,8 +13,8 @@ import gymnasium
 from smarthome.errors import SmarthomeError
 
 if TYPE_CHECKING:
-    from smarthome.tasks.controller import Controller
-    from smarthome.tasks.jobs import Results
+    from smarthome.deploy.controller import Controller
+    from smarthome.runner.jobs import Results
 
 __all__ = ["SmarthomeError", "load_policy", "parallel_env", "read_prices", "read_weather", "run"]
 
@@ -41,7 +41,7 @@ for _title, _home in _GYMNASIUM_HOMES.items():
 
 def run(overrides: Sequence[str] = (), verbose: bool = True) -> "Results":
     """Do what `smarthome-run` does with these arguments. Bad input raises `SmarthomeError`."""
-    from smarthome.tasks.launch import launch, parse_command
+    from smarthome.runner.launch import launch, parse_command
 
     if isinstance(overrides, str):
         raise SmarthomeError('give the overrides as a list, such as ["agent=rule", "env=heater"]')
@@ -50,7 +50,7 @@ def run(overrides: Sequence[str] = (), verbose: bool = True) -> "Results":
 
 def load_policy(run_dir: "str | Path | Results", seed: int | None = None) -> "Controller":
     """The policy that a run trained: its first seed, unless another is named."""
-    from smarthome.tasks.controller import Controller
+    from smarthome.deploy.controller import Controller
 
     return Controller(Path(run_dir), seed)
 

@@ -63,7 +63,7 @@ def _run(arguments: Sequence[str]) -> None:
     import yaml
 
     from smarthome.config.options import searching
-    from smarthome.tasks.launch import config_for, launch, parse_command
+    from smarthome.runner.launch import config_for, launch, parse_command
 
     command = parse_command(arguments)
     if command.show_config:

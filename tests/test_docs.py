@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from smarthome.config.options import searching
-from smarthome.tasks.launch import config_for, parse_command
-from smarthome.tasks.sweep_jobs import expand
+from smarthome.runner.launch import config_for, parse_command
+from smarthome.runner.sweep_jobs import expand
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import smarthome
-from smarthome.results.folder import RunFolder
+from smarthome.storage.folder import RunFolder
 
 STORED = Path(__file__).parent / "stored_runs"
 FINISHED = sorted(path.parent for path in STORED.glob("format_*/*/metrics.json"))

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from smarthome.config.nodes import parse, parse_named, plain
 from smarthome.config.registries import ELASTIC_APPLIANCES
+from smarthome.elastic.home import ElasticHome, KwhBySlot
 from smarthome.errors import SmarthomeError
 from smarthome.homes.clock import Clock
-from smarthome.homes.elastic import ElasticHome, KwhBySlot
 from smarthome.schema import NonNegative, Settings
 
 SIMULATED_HOMES = "env=heater, env=heater_ev or env=nrel_home"

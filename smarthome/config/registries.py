@@ -62,15 +62,15 @@ APPLIANCES = Registry(
 )
 
 ELASTIC_APPLIANCES = Registry(
-    "smarthome.homes",
+    "smarthome.elastic",
     {
-        "memoryless": "elastic:Memoryless",
-        "full_memory": "elastic:FullMemory",
-        "partial_memory": "elastic:PartialMemory",
+        "memoryless": "home:Memoryless",
+        "full_memory": "home:FullMemory",
+        "partial_memory": "home:PartialMemory",
     },
 )
 
-_Q_LEARNER = ("learning.q_settings:QSettings", "learning.q_learner:QLearner")
+_Q_LEARNER = ("learning.dqn.settings:QSettings", "learning.dqn.learner:QLearner")
 
 # A learner's builder is a `Learner` class. Any other is called as builder(settings, problem, seed).
 AGENTS = Registry(
@@ -80,10 +80,10 @@ AGENTS = Registry(
         "adaptive_madrl": _Q_LEARNER,
         "independent_dqn": _Q_LEARNER,
         "centralized_dqn": _Q_LEARNER,
-        "ppo": ("learning.ppo_settings:PpoSettings", "learning.ppo:PpoLearner"),
+        "ppo": ("learning.ppo.settings:PpoSettings", "learning.ppo.learner:PpoLearner"),
         "mpc": ("planning.settings:MpcSettings", "planning.mpc:Mpc"),
         "optimal": ("planning.settings:OptimalSettings", "planning.optimal:Optimal"),
-        "convex": ("planning.settings:ConvexSettings", "planning.convex:Convex"),
+        "convex": ("planning.settings:ConvexSettings", "planning.program.convex:Convex"),
         "rule": ("base:AgentSettings", "rule:Rule"),
         "random": ("base:AgentSettings", "random:Random"),
     },
@@ -96,7 +96,7 @@ WEIGHTS = Registry(
         "time_of_use": "time_of_use:TimeOfUse",
         "schedule": "schedule:ByHour",
         "constant": "constant:Constant",
-        "random": "random:Random",
+        "random": "random:RandomWeights",
     },
 )
 
@@ -130,18 +130,24 @@ TRANSFERS = Registry(
     },
 )
 
-_TASKS = (
-    *("train", "evaluate", "compare", "report", "check_data", "export"),
-    *("transfer_study", "fleet", "tradeoff", "explain", "fit_weights"),
-)
-_STUDIES = (
-    *("thesis_ch4", "thesis_ch5", "thesis_scaling", "thesis_ch6"),
-    *("nrel_efficacy", "nrel_transfer", "preferences"),
-)
-
-# A task is a module; `tasks.jobs.Task` says what it holds.
+_TASK_MODULES = {
+    **{name: f"tasks.{name}" for name in ("train", "evaluate", "compare", "report", "check_data")},
+    **{name: f"tasks.{name}" for name in ("export", "transfer_study", "tradeoff", "explain")},
+    "fit_weights": "tasks.fit_weights",
+    "fleet": "studies.fleet.study",
+    "thesis_ch4": "studies.thesis.ch4",
+    "thesis_ch5": "studies.thesis.ch5",
+    "thesis_scaling": "studies.thesis.scaling",
+    "thesis_ch6": "studies.thesis.ch6",
+    "nrel_efficacy": "studies.nrel.efficacy",
+    "nrel_transfer": "studies.nrel.transfer",
+    "preferences": "studies.preferences",
+}
+# A task is a module; `runner.jobs.Task` says what it holds.
 TASKS = Registry(
-    "smarthome.tasks",
-    {name: (f"{name}:Options", f"{name}:") for name in _TASKS}
-    | {name: (f"studies.{name}:Options", f"studies.{name}:") for name in _STUDIES},
+    "smarthome",
+    {
+        name: (f"{module}:{name.title().replace('_', '')}Options", f"{module}:")
+        for name, module in _TASK_MODULES.items()
+    },
 )

@@ -13,8 +13,8 @@ from smarthome.config import registries
 from smarthome.config.elastic import SIMULATED_HOMES, check_groups, parse_elastic
 from smarthome.config.home import parse_home
 from smarthome.config.nodes import parse, parse_named, plain
+from smarthome.elastic.home import ElasticHome
 from smarthome.errors import SmarthomeError
-from smarthome.homes.elastic import ElasticHome
 from smarthome.homes.home import Home
 from smarthome.schema import NonNegative, Settings
 from smarthome.signals.zone_names import parse_timezone

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from smarthome.agents.learning.ppo_settings import Lessons
+from smarthome.agents.learning.ppo.settings import Lessons
 from smarthome.schema import Settings
 
 

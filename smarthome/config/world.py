@@ -11,14 +11,14 @@ from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
-from smarthome.homes.scenario import Scenario
+from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.signals.sources import SyntheticDays
 from smarthome.signals.undated import ConstantWeather, HourlyPrices, NoPrices
 from smarthome.signals.zone_names import parse_timezone
 
 if TYPE_CHECKING:
-    from smarthome.homes.days import Calendar, DayPool
+    from smarthome.scenarios.days import Calendar, DayPool
     from smarthome.signals.signal import Signal
 
 MOST_DAYS_LISTED = 12
@@ -149,7 +149,7 @@ def _dated_sources(config: Config) -> dict[str, Any]:
 def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
     """Every dated series that the config names, and the home's time zone."""
     # These bring in pandas, which a home without dated input starts faster without.
-    from smarthome.homes.days import common_days
+    from smarthome.scenarios.days import common_days
 
     sources = _dated_sources(config)
     real = {key: s for key, s in sources.items() if not isinstance(s, SyntheticDays)}
@@ -189,7 +189,7 @@ def _split(
     config: Config, series: dict[str, "Signal"], timezone: str
 ) -> tuple["Calendar", "DayPool", "DayPool", dict[str, Any]]:
     """The calendar, its training and held-out days, and the `data` that describes them."""
-    from smarthome.homes.days import Calendar, DayRange
+    from smarthome.scenarios.days import Calendar, DayRange
 
     training, scoring = (DayRange(d.first_day, d.last_day) for d in (config.train, config.eval))
     years = [day.year for day in (*training, *scoring) if day]

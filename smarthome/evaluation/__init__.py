@@ -1,1 +1,1 @@
-"""Plays an agent through episodes and scores it."""
+"""Playing, scoring and statistics."""

@@ -13,7 +13,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.outlook import outlook_from
+from smarthome.agents.planning.dp.outlook import outlook_from
 from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.errors import SmarthomeError
 from smarthome.evaluation.play import play
@@ -27,7 +27,7 @@ LARGE_PLAN_CELLS = 5_000_000  # three times heater_ev's
 LARGE_PLANS_BUDGET_CELLS = 500_000_000  # a few seconds
 PACKAGE = Path(__file__).parents[1]
 SOURCES = (
-    *("homes/**/*.py", "weights/*.py", "agents/base.py", "agents/planning/*.py"),
+    *("homes/**/*.py", "weights/*.py", "agents/base.py", "agents/planning/**/*.py"),
     *("evaluation/play.py", "evaluation/optimum.py"),
 )
 
@@ -96,7 +96,7 @@ def _optimal_returns(problem: Problem, episodes: Episodes) -> Array:
 
 
 def _bound_returns(problem: Problem, episodes: Episodes) -> Array:
-    from smarthome.agents.planning.bound import perfect_foresight_returns
+    from smarthome.agents.planning.program.bound import perfect_foresight_returns
 
     try:
         return perfect_foresight_returns(problem, episodes)

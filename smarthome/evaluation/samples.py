@@ -6,8 +6,8 @@ from smarthome.agents.base import AgentSettings, Problem
 from smarthome.agents.learning.base import Policy
 from smarthome.agents.random import Random
 from smarthome.evaluation.play import view_of
-from smarthome.homes.scenario import Scenario
 from smarthome.homes.simulator import Simulator
+from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.weights.base import normaliser
 

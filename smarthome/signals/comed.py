@@ -15,10 +15,10 @@ import pandas as pd
 from platformdirs import user_cache_path
 
 from smarthome.errors import SmarthomeError
-from smarthome.signals.files import SeriesFile, naming
+from smarthome.signals.reading.files import SeriesFile, naming
+from smarthome.signals.reading.units import PRICES
 from smarthome.signals.signal import HOUR_S, Signal
 from smarthome.signals.sources import ComedPrices, FileSource
-from smarthome.signals.units import PRICES
 
 ZONE = "America/Chicago"
 MOST_REPLY_BYTES = 10**6  # a day's reply has about 13 kB

@@ -1,7 +1,9 @@
 """Signals from any source. `home_timezone` is for times without a zone; None asks for one."""
 
 from smarthome.signals.comed import download_prices
-from smarthome.signals.files import SeriesFile, naming
+from smarthome.signals.reading.files import SeriesFile, naming
+from smarthome.signals.reading.units import POWERS, PRICES, SUN, TEMPERATURES
+from smarthome.signals.reading.value_columns import sun_column
 from smarthome.signals.signal import Signal
 from smarthome.signals.sources import (
     ComedPrices,
@@ -11,8 +13,6 @@ from smarthome.signals.sources import (
     SyntheticWeather,
 )
 from smarthome.signals.synthetic import synthetic_prices, synthetic_weather
-from smarthome.signals.units import POWERS, PRICES, SUN, TEMPERATURES
-from smarthome.signals.value_columns import sun_column
 
 
 def load_prices(

@@ -1,1 +1,1 @@
-"""What a command can do. Tasks wire the other layers together."""
+"""One module for each `task=`."""

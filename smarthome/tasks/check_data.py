@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from smarthome.config.schema import Config
 from smarthome.config.world import build_world, read_series
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import RunFolder
+from smarthome.runner.jobs import synthetic_groups
 from smarthome.schema import Settings
-from smarthome.tasks.jobs import synthetic_groups
+from smarthome.storage.folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Options(Settings):
+class CheckDataOptions(Settings):
     pass
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     import pandas as pd
 
-    from smarthome.results.summary import for_terminal
+    from smarthome.reporting.summary import for_terminal
 
     series, timezone = read_series(config)
     if not series:
@@ -63,6 +63,6 @@ def _intervals(signal: "Signal") -> "pd.DataFrame":
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
-    from smarthome.results.series_plots import draw_series
+    from smarthome.reporting.series_plots import draw_series
 
     draw_series(folder, metrics["series"], metrics["timezone"])

@@ -8,16 +8,16 @@ from annotated_types import Ge, Le
 
 from smarthome.config.schema import Config, with_absolute_paths
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import METRICS, RunFolder
+from smarthome.runner.jobs import open_world, synthetic_groups
 from smarthome.schema import Settings
-from smarthome.tasks.jobs import open_world, synthetic_groups
+from smarthome.storage.folder import METRICS, RunFolder
 
 BASELINE = "rule"
 DEFAULT_AGENTS = ("mpc", "ppo")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Settings):
+class CompareOptions(Settings):
     agents: tuple[str, ...] | None = None
     runs: tuple[str, ...] = ()
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -50,9 +50,9 @@ class Options(Settings):
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
-    from smarthome.results.comparison import save_comparison
-    from smarthome.tasks.compare_arms import plan
-    from smarthome.tasks.parallel import run_jobs
+    from smarthome.reporting.comparison import save_comparison
+    from smarthome.runner.arms import plan
+    from smarthome.runner.parallel import run_jobs
 
     arms = plan(config, folder)
     world = open_world(arms.actual, folder)
@@ -79,6 +79,6 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
-    from smarthome.results.comparison_plots import draw_comparison
+    from smarthome.reporting.comparison_plots import draw_comparison
 
     draw_comparison(folder, metrics)

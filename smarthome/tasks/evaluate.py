@@ -3,21 +3,21 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.config.world import World
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import STAMP, RunFolder
+from smarthome.runner.jobs import open_world
 from smarthome.schema import Settings
+from smarthome.storage.folder import STAMP, RunFolder
 from smarthome.tasks import train
-from smarthome.tasks.jobs import open_world
-from smarthome.tasks.saved import SavedRun
 from smarthome.tasks.train import draw
 
-__all__ = ["Options", "draw", "run"]
+__all__ = ["EvaluateOptions", "draw", "run"]
 
 
 @dataclass(frozen=True)
-class Options(Settings):
+class EvaluateOptions(Settings):
     pass
 
 
@@ -26,8 +26,8 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     if not config.learns:
         return train.run(config, folder)  # with nothing to train, that only evaluates
 
-    from smarthome.tasks.scoring import evaluate
-    from smarthome.tasks.training import torch_threads
+    from smarthome.agents.learning.base import torch_threads
+    from smarthome.runner.scoring import evaluate
 
     world = open_world(config, folder)
     # Prices are still measured against the mean of the days that the source trained on.

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import RunFolder
+from smarthome.runner.jobs import open_world, synthetic_groups
 from smarthome.schema import Settings, Whole
-from smarthome.tasks.jobs import open_world, synthetic_groups
+from smarthome.storage.folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from smarthome.deploy.controller import Controller
     from smarthome.homes.episodes import Episodes
-    from smarthome.tasks.controller import Controller
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Settings):
+class ExplainOptions(Settings):
     episode: Whole
     step: Whole
     observation: tuple[float, ...] | None
@@ -28,11 +28,11 @@ class Options(Settings):
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
-    from smarthome.results.summary import for_terminal
-    from smarthome.tasks.controller import Controller
-    from smarthome.tasks.saved import SavedRun
+    from smarthome.config.saved import SavedRun
+    from smarthome.deploy.controller import Controller
+    from smarthome.reporting.summary import for_terminal
 
-    options: Options = config.task
+    options: ExplainOptions = config.task
     controller = Controller(SavedRun.of_source(config).folder.path, config.seed, config)
     if options.observation is None:
         episodes = open_world(config, folder).evaluation_episodes(config)
@@ -60,7 +60,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 
 
 def _in_an_episode(
-    controller: "Controller", episodes: "Episodes", options: Options
+    controller: "Controller", episodes: "Episodes", options: ExplainOptions
 ) -> tuple[list[float], "pd.DataFrame"]:
     """Replays one of the evaluation's episodes up to the decision."""
     from smarthome.evaluation.play import view_of
@@ -89,8 +89,8 @@ def _ballot(votes: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
-    from smarthome.results.preference_plots import draw_votes
-    from smarthome.results.summary import title
+    from smarthome.reporting.preference_plots import draw_votes
+    from smarthome.reporting.summary import title
 
     scaled = config.plain["agent"]["aggregation"] == "scaled"
     unit = "weight × value scaled to [0, 1]" if scaled else "weighted return"

@@ -6,19 +6,19 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Le
 
+from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError, suggest
-from smarthome.results.folder import RunFolder
+from smarthome.runner.jobs import open_world
 from smarthome.schema import Settings
-from smarthome.tasks.jobs import open_world
-from smarthome.tasks.saved import SavedRun
+from smarthome.storage.folder import RunFolder
 
 MODEL, DESCRIPTION = "policy.onnx", "policy.json"
 PACKAGES = ("onnx", "onnxruntime", "onnxscript")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Settings):
+class ExportOptions(Settings):
     states: Annotated[int, Ge(1), Le(1_000_000)]  # on which the export is checked
 
     def check(self, config: Config) -> None:
@@ -27,8 +27,8 @@ class Options(Settings):
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
+    from smarthome.deploy.onnx_policy import describe, disagreements, to_onnx
     from smarthome.evaluation.samples import sample_inputs
-    from smarthome.results.onnx_policy import describe, disagreements, to_onnx
 
     source = SavedRun.of_source(config)
     policies = source.policies(config, source.problem)

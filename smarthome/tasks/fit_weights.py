@@ -8,8 +8,8 @@ from annotated_types import Ge, Le
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import RunFolder
 from smarthome.schema import Count, NonNegative, Settings
+from smarthome.storage.folder import RunFolder
 
 if TYPE_CHECKING:
     from smarthome.weights.fitting import Fit
@@ -19,7 +19,7 @@ POOR_AGREEMENT = 0.65
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Settings):
+class FitWeightsOptions(Settings):
     path: str | None
     decimal: Literal["point", "comma"] | None
     sheet: str | None
@@ -34,12 +34,12 @@ class Options(Settings):
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
-    options: Options = config.task
+    options: FitWeightsOptions = config.task
     metrics: dict[str, Any] = {"env": config.name("env")}
     if options.path:
         return metrics | _fit_file(options.path, config, folder)
 
-    from smarthome.tasks.questionnaire import ask
+    from smarthome.runner.questionnaire import ask
 
     metrics |= ask(config, folder, CHOICES)
     if options.simulated_households:
@@ -53,7 +53,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 
 
 def _fit_file(path: str, config: Config, folder: RunFolder) -> dict[str, Any]:
-    from smarthome.signals.files import naming
+    from smarthome.signals.reading.files import naming
     from smarthome.weights.choices_file import read_choices
     from smarthome.weights.fitting import fit_weights
 
@@ -79,7 +79,7 @@ def _save(fit: "Fit", config: Config, folder: RunFolder) -> None:
     """As a table, and as an option of the `weights` group."""
     import pandas as pd
 
-    from smarthome.results.summary import for_terminal
+    from smarthome.reporting.summary import for_terminal
 
     channels = config.home.channels
     columns = {"weight": fit.weights, "ci95_low": fit.low, "ci95_high": fit.high}
@@ -96,7 +96,7 @@ def _save(fit: "Fit", config: Config, folder: RunFolder) -> None:
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
-    from smarthome.results.preference_plots import draw_fitted
+    from smarthome.reporting.preference_plots import draw_fitted
 
     if "weights" in metrics:
         title = f"Weights fitted to {metrics['choices']} choices on {metrics['env']}"

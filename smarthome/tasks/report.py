@@ -4,24 +4,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from smarthome.config.registries import TASKS
+from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import METRICS, STAMP, RunFolder
+from smarthome.runner.jobs import Results
 from smarthome.schema import Settings
-from smarthome.tasks.jobs import Results
-from smarthome.tasks.saved import SavedRun
+from smarthome.storage.folder import METRICS, STAMP, RunFolder
 
 PAGE = "report.html"
 
 
 @dataclass(frozen=True)
-class Options(Settings):
+class ReportOptions(Settings):
     pass
 
 
 def report_in_place(config: Config, verbose: bool, copy_to: str | None = None) -> Results:
     """The page goes into the source's own folder, and a copy into `copy_to`."""
-    from smarthome.results.page import render_page
+    from smarthome.reporting.page import render_page
 
     saved = SavedRun.of_source(config)
     with saved.folder.locked():
@@ -38,7 +38,7 @@ def _redraw(saved: SavedRun) -> dict[str, Any]:
     """Returns the metrics. A sweep need not be finished: it shows the jobs that are."""
     folder = saved.folder
     if folder.read_json(STAMP).get("kind") == "sweep":
-        from smarthome.tasks.sweep import summarise_sweep
+        from smarthome.runner.sweep import summarise_sweep
 
         return summarise_sweep(folder)
     if not folder.finished:

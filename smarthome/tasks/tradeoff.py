@@ -8,9 +8,9 @@ from annotated_types import Ge, Le
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import RunFolder
+from smarthome.runner.jobs import open_world, synthetic_groups
 from smarthome.schema import Array, Count, Positive, Settings
-from smarthome.tasks.jobs import open_world, synthetic_groups
+from smarthome.storage.folder import RunFolder
 from smarthome.weights.base import objective_mask
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ AXES = ["cost", "discomfort"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Settings):
+class TradeoffOptions(Settings):
     points: Annotated[int, Ge(2), Le(200)]
     widest_ratio: Annotated[Positive, Ge(1.1), Le(10**6)]
     episodes: Count
@@ -38,9 +38,9 @@ class Options(Settings):
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     import pandas as pd
 
-    from smarthome.results.summary import for_terminal
-    from smarthome.tasks.reweighing import exact_planner, outcomes, source_policies
-    from smarthome.tasks.training import torch_threads
+    from smarthome.agents.learning.base import torch_threads
+    from smarthome.reporting.summary import for_terminal
+    from smarthome.runner.reweighing import exact_planner, outcomes, source_policies
     from smarthome.weights.given import under_each
 
     options, home = config.task, config.home
@@ -92,7 +92,7 @@ def _hypervolumes(front: "pd.DataFrame") -> tuple["pd.DataFrame", Array]:
     """Up to a point just past the ends of the exact front, or else of all the fronts."""
     import pandas as pd
 
-    from smarthome.results.fronts import hypervolume, reference_point
+    from smarthome.evaluation.fronts import hypervolume, reference_point
 
     points = {name: rows[AXES].to_numpy() for name, rows in front.groupby("policy", sort=False)}
     reference = reference_point(points.get(EXACT, front[AXES].to_numpy()))
@@ -105,7 +105,7 @@ def _hypervolumes(front: "pd.DataFrame") -> tuple["pd.DataFrame", Array]:
 
 def _trends(response: "pd.DataFrame") -> "pd.DataFrame":
     """Means over seeds at the two ends, and the worst seed's setback."""
-    from smarthome.results.fronts import largest_setback_pct
+    from smarthome.evaluation.fronts import largest_setback_pct
 
     by_seed = response.groupby(["objective", "policy"], sort=False)["penalty"].agg(
         at_least_weight="first",
@@ -117,8 +117,8 @@ def _trends(response: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
-    from smarthome.results.preference_plots import draw_front, draw_response
-    from smarthome.results.summary import title
+    from smarthome.reporting.preference_plots import draw_front, draw_response
+    from smarthome.reporting.summary import title
 
     tariff = config.home.tariff
     unit = f"{tariff.penalty_per_kwh:g} for each kWh" if tariff.billing == "flat" else "cents"

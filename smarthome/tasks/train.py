@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from smarthome.config.schema import Config
+from smarthome.elastic.home import ElasticHome
 from smarthome.errors import SmarthomeError
-from smarthome.homes.elastic import ElasticHome
-from smarthome.results.folder import RunFolder
+from smarthome.runner.jobs import open_world
 from smarthome.schema import Settings
-from smarthome.tasks.jobs import open_world
+from smarthome.storage.folder import RunFolder
 
 
 @dataclass(frozen=True)
-class Options(Settings):
+class TrainOptions(Settings):
     def check(self, config: Config) -> None:
         if config.source:
             raise SmarthomeError(
@@ -23,17 +23,19 @@ class Options(Settings):
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     if isinstance(config.env, ElasticHome):
-        from smarthome.tasks.elastic import schedule_days
+        from smarthome.runner.elastic import schedule_days
 
         return schedule_days(config, config.env, folder)
 
-    from smarthome.tasks.scoring import evaluate, untrained_agents
+    from smarthome.runner.scoring import evaluate, untrained_agents
 
     world = open_world(config, folder)
     if not config.learns:
         return evaluate(config, world, folder, untrained_agents(config, world.problem))
 
-    from smarthome.tasks.training import policies, torch_threads, train
+    from smarthome.agents.learning.base import torch_threads
+    from smarthome.config.saved import policies
+    from smarthome.training.loop import train
 
     with torch_threads(config.threads):
         trained, effort = train(config, world, folder)
@@ -41,9 +43,9 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
-    from smarthome.results.elastic_plots import draw_elastic_run
-    from smarthome.results.run_plots import draw_run
-    from smarthome.results.summary import title
+    from smarthome.elastic.plots import draw_elastic_run
+    from smarthome.reporting.run_plots import draw_run
+    from smarthome.reporting.summary import title
 
     if isinstance(config.env, ElasticHome):
         draw_elastic_run(folder, config.env, title(metrics))

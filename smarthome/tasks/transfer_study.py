@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from annotated_types import Ge, Le
 
 from smarthome.config.compose import configure
+from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.config.transfer import FromRun
 from smarthome.errors import SmarthomeError
-from smarthome.results.folder import RunFolder
+from smarthome.runner.jobs import Results, synthetic_groups
+from smarthome.runner.parallel import run_jobs
 from smarthome.schema import Count, Settings
-from smarthome.tasks.jobs import Results, synthetic_groups
-from smarthome.tasks.parallel import run_jobs
-from smarthome.tasks.saved import SavedRun
+from smarthome.storage.folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +58,7 @@ class Trials(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Trials):
+class TransferStudyOptions(Trials):
     def check(self, config: Config) -> None:
         super().check(config)
         if config.name("transfer") == "none":
@@ -73,7 +73,7 @@ def started_from(job: Config, source: Results) -> Config:
 
 
 def curves_of(runs: dict[str, Results]) -> "pd.DataFrame":
-    from smarthome.results.transfer_gains import stacked
+    from smarthome.reporting.transfer_gains import stacked
 
     return stacked({arm: run.table("probes") for arm, run in runs.items()}, "arm")
 
@@ -84,7 +84,7 @@ def effort(runs: Sequence[Results]) -> dict[str, float]:
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
-    from smarthome.results.transfer_gains import gains, summarise_gains
+    from smarthome.reporting.transfer_gains import gains, summarise_gains
 
     if isinstance(config.transfer, FromRun) and not config.transfer.grow:
         source = SavedRun(config.transfer.path)  # refused before anything trains
@@ -111,9 +111,9 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 def _show(summary: dict[str, Any], folder: RunFolder) -> None:
     import pandas as pd
 
-    from smarthome.results.labels import interval
-    from smarthome.results.summary import for_terminal
-    from smarthome.results.transfer_gains import GAINS
+    from smarthome.reporting.labels import interval
+    from smarthome.reporting.summary import for_terminal
+    from smarthome.reporting.transfer_gains import GAINS
 
     rows = [(text, summary[key], interval(summary[f"{key}_ci95"])) for key, text in GAINS.items()]
     table = pd.DataFrame(rows, columns=["Measure", "Mean", f"95% over {summary['trials']} trials"])
@@ -125,9 +125,9 @@ def _show(summary: dict[str, Any], folder: RunFolder) -> None:
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
-    from smarthome.results.figures import figure
-    from smarthome.results.summary import title
-    from smarthome.results.transfer_gains import draw_curves
+    from smarthome.reporting.figures import figure
+    from smarthome.reporting.summary import title
+    from smarthome.reporting.transfer_gains import draw_curves
 
     with figure(folder, "transfer") as drawing:
         axes = drawing.subplots()

@@ -10,9 +10,9 @@ import pandas as pd
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.home import Channel
 from smarthome.schema import Array
-from smarthome.signals import formats
-from smarthome.signals.numbers import parse_numbers
-from smarthome.signals.table import Table, read_table
+from smarthome.signals.reading import formats
+from smarthome.signals.reading.numbers import parse_numbers
+from smarthome.signals.reading.table import Table, read_table
 from smarthome.weights.fitting import Choices
 
 CHOICE = "choice"

@@ -7,7 +7,7 @@ from smarthome.weights.base import Schedule, Weights, normaliser
 
 
 @dataclass(frozen=True, kw_only=True)
-class Random(Weights):
+class RandomWeights(Weights):
     """U(0, 1) for each channel, scaled so that each appliance's weights sum to 1."""
 
     def schedule(self, home: Home, mean_price: float) -> Schedule:

@@ -20,7 +20,7 @@ LONGEST_PERIOD_HOURS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Variety(Settings):
+class WeightVariety(Settings):
     """Shares of the training episodes. The rest have random weights that stay constant."""
 
     own: Share  # under the run's own weights
@@ -36,7 +36,9 @@ class Variety(Settings):
 class Households:
     """Draws schedules for a batch of homes, `homes` for each generator."""
 
-    def __init__(self, variety: Variety, home: Home, own: Schedule, mean_price: float) -> None:
+    def __init__(
+        self, variety: WeightVariety, home: Home, own: Schedule, mean_price: float
+    ) -> None:
         self._variety, self._own, self._mean_price = variety, own, mean_price
         self._normalised, self._is_energy = normaliser(home), objective_mask(home, "energy")
         self._owner = np.unique([c.owner for c in home.channels], return_inverse=True)[1]

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from smarthome.agents.base import AgentSettings, Problem
-from smarthome.agents.planning.bound import perfect_foresight_returns
 from smarthome.agents.planning.mpc import Mpc
+from smarthome.agents.planning.program.bound import perfect_foresight_returns
 from smarthome.agents.rule import Rule
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
@@ -22,8 +22,8 @@ from smarthome.homes.appliances.water_heater import WaterHeater
 from smarthome.homes.clock import Clock, Window
 from smarthome.homes.home import Home
 from smarthome.homes.observation import MOST_JOINT_ACTIONS
-from smarthome.homes.scenario import Scenario
 from smarthome.homes.tariff import Tariff
+from smarthome.scenarios.scenario import Scenario
 from smarthome.weights.constant import Constant
 from tests.agents.planning.dp_helpers import Replay
 

@@ -5,7 +5,7 @@ import pytest
 
 from smarthome.homes.prospect_kernels import charge_worth_holding, warmth_worth_holding
 from smarthome.homes.simulator import Simulator
-from smarthome.homes.variety import Variety
+from smarthome.scenarios.variety import Augmentation
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +40,9 @@ def test_a_job_of_72_steps_runs_unless_72_later_ones_are_cheaper(world, cheaper_
     assert np.sign(seen["interruptible.prospects.below_kth_cheapest"]) == sign
 
 
-@pytest.mark.parametrize(("slope", "sign"), [(0.01, 1), (-0.01, -1)])
-def test_a_fixed_profile_starts_now_if_prices_rise(world, slope, sign):
-    seen = first_observation(world, 4 + slope * np.arange(192))
+@pytest.mark.parametrize(("gradient", "sign"), [(0.01, 1), (-0.01, -1)])
+def test_a_fixed_profile_starts_now_if_prices_rise(world, gradient, sign):
+    seen = first_observation(world, 4 + gradient * np.arange(192))
     assert np.sign(seen["uninterruptible.prospects.below_best_later"]) == sign
 
 
@@ -66,7 +66,7 @@ def test_odd_prices_give_finite_sensors(world, price):
 
 def test_added_spikes_are_not_in_the_day_ahead_prices(world):
     episodes = world.held_out.spread(0, 300)
-    varied = Variety(spikes=2).applied(episodes, np.random.default_rng(0))
+    varied = Augmentation(spikes=2).applied(episodes, np.random.default_rng(0))
     spiked_steps = (varied.signals["price"] != episodes.signals["price"]).sum(0).mean()
     assert spiked_steps == pytest.approx(2 * 2.2, rel=0.15)
     assert np.array_equal(varied.signals["day_ahead"], episodes.signals["day_ahead"])

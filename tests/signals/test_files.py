@@ -11,9 +11,9 @@ import pytest
 from openpyxl import Workbook
 
 from smarthome.errors import SmarthomeError
-from smarthome.signals import formats
 from smarthome.signals.load import load_power, load_prices, load_weather
 from smarthome.signals.readers import read_prices, read_weather
+from smarthome.signals.reading import formats
 from smarthome.signals.sources import FileSource, PriceFile
 
 T0, T1, T2 = (f"2024-01-01T0{hour}:00Z" for hour in range(3))

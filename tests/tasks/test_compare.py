@@ -6,13 +6,13 @@ from scipy import stats
 import smarthome
 from smarthome import SmarthomeError
 from smarthome.config.compose import configure
-from smarthome.results.bootstrap import PairedBootstrap, estimate
-from smarthome.results.comparison import compare
-from smarthome.results.folder import RunFolder
-from smarthome.tasks.compare_arms import plan
-from smarthome.tasks.jobs import Results
-from smarthome.tasks.launch import config_for
-from tests.tasks.job_helpers import QUICK
+from smarthome.evaluation.bootstrap import PairedBootstrap, estimate
+from smarthome.reporting.comparison import compare
+from smarthome.runner.arms import plan
+from smarthome.runner.jobs import Results
+from smarthome.runner.launch import config_for
+from smarthome.storage.folder import RunFolder
+from tests.runner.job_helpers import QUICK
 
 LEAKY = "appliances.heater.heat_loss_kw_per_c=0.2"
 

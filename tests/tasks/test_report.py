@@ -8,12 +8,12 @@ import yaml
 
 import smarthome
 from smarthome import SmarthomeError
-from smarthome.results.claims import Claim, report_claims
-from smarthome.results.folder import RunFolder
-from smarthome.results.page import render_page
-from smarthome.results.stamp import write_stamp
-from smarthome.tasks.training import Training
-from tests.tasks.job_helpers import QUICK
+from smarthome.reporting.claims import Claim, report_claims
+from smarthome.reporting.page import render_page
+from smarthome.storage.folder import RunFolder
+from smarthome.storage.stamp import write_stamp
+from smarthome.training.loop import Training
+from tests.runner.job_helpers import QUICK
 
 HOSTILE = "=1+<img src=x onerror=alert(1)>{{ 7 }}"
 

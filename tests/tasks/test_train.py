@@ -9,7 +9,7 @@ import yaml
 
 import smarthome
 from smarthome import SmarthomeError
-from smarthome.results.folder import RunFolder
+from smarthome.storage.folder import RunFolder
 
 TABLES = ("episodes", "training", "trajectories")
 

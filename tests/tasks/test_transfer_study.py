@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import smarthome
-from smarthome.results.transfer_gains import gains, summarise_gains
-from smarthome.tasks.jobs import Results
+from smarthome.reporting.transfer_gains import gains, summarise_gains
+from smarthome.runner.jobs import Results
 
 
 @pytest.fixture

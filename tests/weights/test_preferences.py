@@ -11,7 +11,7 @@ from smarthome.weights.base import Situation, checked
 from smarthome.weights.choices_file import choices_table, read_choices
 from smarthome.weights.fitting import Choices, fit_weights, simulated_choices
 from smarthome.weights.foresight import Foresight
-from smarthome.weights.variety import Households, Variety
+from smarthome.weights.variety import Households, WeightVariety
 
 CHANNELS = [Channel("heater", "comfort"), Channel("heater", "energy")]
 HEADER = "a.heater.comfort,a.heater.energy,b.heater.comfort,b.heater.energy,choice\n"
@@ -31,7 +31,7 @@ def test_foresight_sees_the_contract_and_the_departure_coming(world_of):
 
 def test_households_come_in_the_shares_asked_for(world_of):
     home, own = world_of().problem.home, np.arange(1.0, 7)
-    variety = Variety(own=0.2, scheduled=0.4, turnover=0.3, turnover_steps=1)
+    variety = WeightVariety(own=0.2, scheduled=0.4, turnover=0.3, turnover_steps=1)
     drawn = Households(variety, home, lambda _: own, 1.0).draw([np.random.default_rng(0)], 4000)
     first, second = next(drawn), next(drawn)
     at_home = Situation(12, False, np.zeros(4000, bool), None, np.ones(6))

@@ -1,7 +1,8 @@
 """What every learner and every learned policy provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 
 from smarthome.agents.base import Agent, Problem, View
-from smarthome.homes.scenario import Scenario
+from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 
 Tensors: TypeAlias = dict[str, Tensor]
@@ -110,6 +111,18 @@ class Trained(NamedTuple):
 def round_rng(seed: int, round_index: int) -> np.random.Generator:
     # The spawn key keeps training's episodes apart from evaluation's, whatever the two seeds are.
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(round_index,)))
+
+
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # Adam's averages for dead units shrink into slow denormals
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(before)
 
 
 def as_floats(array: Array) -> Tensor:

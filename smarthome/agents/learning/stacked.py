@@ -77,15 +77,15 @@ class StackedMlp:
             kept.append(inputs.tanh_() if self.tanh else inputs.relu_())
         return torch.baddbmm(self.biases[-1], inputs, self.weights[-1])
 
-    def backward(self, layer_inputs: list[Tensor], slope: Tensor, into: "StackedMlp") -> None:
-        """Write the loss's gradient into `into`, given its slope with respect to the outputs."""
+    def backward(self, layer_inputs: list[Tensor], gradient: Tensor, into: "StackedMlp") -> None:
+        """Write the loss's gradient into `into`, given its gradient with respect to the outputs."""
         for layer in reversed(range(len(self.weights))):
             inputs = layer_inputs[layer]
-            torch.bmm(inputs.mT, slope, out=into.weights[layer])
-            torch.sum(slope, 1, keepdim=True, out=into.biases[layer])
+            torch.bmm(inputs.mT, gradient, out=into.weights[layer])
+            torch.sum(gradient, 1, keepdim=True, out=into.biases[layer])
             if layer:
                 derivative = 1 - inputs.square() if self.tanh else inputs.sign()
-                slope = torch.bmm(slope, self._transposed[layer]).mul_(derivative)
+                gradient = torch.bmm(gradient, self._transposed[layer]).mul_(derivative)
 
 
 class Adam:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.coupling import is_coupled
-from smarthome.agents.planning.kernels import look_ahead_alone
-from smarthome.agents.planning.outlook import outlook_from, worth
-from smarthome.agents.planning.separate import SeparateSolver
+from smarthome.agents.planning.dp.coupling import is_coupled
+from smarthome.agents.planning.dp.kernels import look_ahead_alone
+from smarthome.agents.planning.dp.outlook import outlook_from, worth
+from smarthome.agents.planning.dp.separate import SeparateSolver
 from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import State

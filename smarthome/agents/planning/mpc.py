@@ -18,11 +18,11 @@ class Mpc(Agent):
         self.planner: Any
         # Each method brings in a library that takes long to import.
         if self.method == "dp":
-            from smarthome.agents.planning.dynamic import DynamicPlanner
+            from smarthome.agents.planning.dp.planner import DynamicPlanner
 
             self.planner = DynamicPlanner(settings, problem)
         else:
-            from smarthome.agents.planning.program_planner import ProgramPlanner
+            from smarthome.agents.planning.program.planner import ProgramPlanner
 
             self.planner = ProgramPlanner(settings.program, problem)
         self.most_homes = self.planner.most_homes

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.dynamic import DynamicPlanner
+from smarthome.agents.planning.dp.planner import DynamicPlanner
 from smarthome.agents.planning.settings import OptimalSettings
 
 

@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from smarthome.agents.planning.program import Program, Use
+from smarthome.agents.planning.program.builder import Program, Use
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.air_conditioner import AirConditioner
 from smarthome.homes.appliances.base import Appliance, State

@@ -49,11 +49,11 @@ class Grid(NamedTuple):
     dormant_mode: int | None = None  # in it, neither the level nor the setting matters
 
 
-class Lottery(NamedTuple):
+class TransitionDistribution(NamedTuple):
     """What a step's hidden draws can be."""
 
     draws: Chance  # [outcomes]
-    odds: Array  # [steps, modes, outcomes]
+    probabilities: Array  # [steps, modes, outcomes]
 
 
 class Appliance(Settings, ABC):
@@ -119,7 +119,7 @@ class Appliance(Settings, ABC):
         """About `points` levels, fewer where they are exact; None rules out dynamic programming."""
         return None
 
-    def lottery(self, clock: Clock) -> Lottery | None:
+    def transition_distribution(self, clock: Clock) -> TransitionDistribution | None:
         """None when `step` has no hidden draws."""
         return None
 

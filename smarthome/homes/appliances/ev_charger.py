@@ -11,10 +11,10 @@ from smarthome.homes.appliances.base import (
     Adjustable,
     Chance,
     Grid,
-    Lottery,
     Now,
     Outcome,
     State,
+    TransitionDistribution,
     distinct_kwh,
 )
 from smarthome.homes.clock import Clock
@@ -136,7 +136,7 @@ class EvCharger(Adjustable):
         levels_kwh = distinct_kwh(np.append(np.arange(self.capacity_kwh, 0, -spacing_kwh), 0))
         return Grid("soc_kwh", levels_kwh, "present", np.array([False, True]), dormant_mode=0)
 
-    def lottery(self, clock: Clock) -> Lottery:
+    def transition_distribution(self, clock: Clock) -> TransitionDistribution:
         """The car is away next; or stays at home; or arrives, with one of several charges."""
         hour = clock.hours_since_first_midnight(np.arange(clock.steps)) % 24
         both_hours = np.array([hour, hour + clock.step_hours])
@@ -146,16 +146,16 @@ class EvCharger(Adjustable):
         leaves = np.minimum((left_next - left) * out_next / np.maximum(1 - left * out, tiny), 1)
         stays_away = out_next / np.maximum(out, tiny)
 
-        odds = np.zeros((clock.steps, 2, 2 + ARRIVAL_QUANTILES))
-        odds[:, 0, 0] = stays_away
-        odds[:, 0, 2:] = (1 - stays_away[:, None]) / ARRIVAL_QUANTILES
-        odds[:, 1, 0], odds[:, 1, 1] = leaves, 1 - leaves
-        return Lottery(
+        probabilities = np.zeros((clock.steps, 2, 2 + ARRIVAL_QUANTILES))
+        probabilities[:, 0, 0] = stays_away
+        probabilities[:, 0, 2:] = (1 - stays_away[:, None]) / ARRIVAL_QUANTILES
+        probabilities[:, 1, 0], probabilities[:, 1, 1] = leaves, 1 - leaves
+        return TransitionDistribution(
             {
                 "present_next": np.arange(2 + ARRIVAL_QUANTILES) > 0,
                 "arrival_kwh": np.append([0, 0], self._arrival_levels_kwh()),
             },
-            odds,
+            probabilities,
         )
 
     def _arrival_levels_kwh(self) -> Array:

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from smarthome.agents.learning import q_values
-from smarthome.agents.learning.q_layout import Layout
-from smarthome.agents.learning.q_learner import QLearner
-from smarthome.agents.learning.q_round import Round, learning_rate, step_discounts, undisturbed
-from smarthome.agents.learning.soap import Soap
+from smarthome.agents.learning.dqn import values as q_values
+from smarthome.agents.learning.dqn.layout import Layout
+from smarthome.agents.learning.dqn.learner import QLearner
+from smarthome.agents.learning.dqn.round import Round, learning_rate, step_discounts, undisturbed
+from smarthome.agents.learning.dqn.soap import Soap
 from smarthome.agents.learning.stacked import Adam, StackedMlp
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from smarthome.agents.learning.base import Trained, round_rng
-from smarthome.agents.learning.ppo import PpoLearner
-from smarthome.agents.learning.ppo_rollout import roll_out
-from smarthome.agents.learning.teaching import teach
+from smarthome.agents.learning.base import Trained, round_rng, torch_threads
+from smarthome.agents.learning.ppo.imitation import teach
+from smarthome.agents.learning.ppo.learner import PpoLearner
+from smarthome.agents.learning.ppo.rollout import roll_out
 from smarthome.agents.planning.mpc import Mpc
 from smarthome.agents.planning.settings import MpcSettings
 from smarthome.config.compose import configure
+from smarthome.config.saved import policies
 from smarthome.config.world import build_world
 from smarthome.errors import SmarthomeError
 from smarthome.evaluation.play import play
 from smarthome.homes.simulator import Simulator
-from smarthome.tasks.training import policies, torch_threads
 
 SMALL = ("agent.homes=8", "agent.twins=4")
 COARSE_NREL = ("env=nrel_home", "env.clock.step_minutes=20", "prices.days=40", "weather.days=40")

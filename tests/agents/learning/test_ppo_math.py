@@ -2,43 +2,43 @@ import numpy as np
 import pytest
 import torch
 
-from smarthome.agents.learning import ppo_math
+from smarthome.agents.learning.ppo import losses
+from smarthome.agents.learning.ppo.imitation import regrets_of
 from smarthome.agents.learning.stacked import StackedMlp
-from smarthome.agents.learning.teaching import regrets_of
 
 
 def test_advantages_by_hand():
     # Errors: 1 + 0.5·2 − 4 = −2, then 2 + 0.5·6 − 2 = 3, then 3 + 0.5·10 − 6 = 2.
     rewards, values = torch.tensor([1.0, 2, 3]), torch.tensor([4.0, 2, 6, 10])
-    assert ppo_math.advantages(rewards, values, 0.5, 0).tolist() == [-2, 3, 2]
-    assert ppo_math.advantages(rewards, values, 0.5, 0.5).tolist() == [-1.125, 3.5, 2]
-    assert ppo_math.advantages(rewards, values, 1, 1).tolist() == [12, 13, 7]  # returns − values
+    assert losses.advantages(rewards, values, 0.5, 0).tolist() == [-2, 3, 2]
+    assert losses.advantages(rewards, values, 0.5, 0.5).tolist() == [-1.125, 3.5, 2]
+    assert losses.advantages(rewards, values, 1, 1).tolist() == [12, 13, 7]  # returns − values
 
 
 def test_each_twin_is_judged_against_the_others_of_its_day():
     estimates = torch.tensor([[1.0, 2, 6, 100, 100, 103]])
-    assert ppo_math.against_twins(estimates, 3).tolist() == [[-3, -1.5, 4.5, -1.5, -1.5, 3]]
+    assert losses.against_twins(estimates, 3).tolist() == [[-3, -1.5, 4.5, -1.5, -1.5, 3]]
 
 
-def test_slopes_are_those_that_autograd_finds():
+def test_gradients_are_those_that_autograd_finds():
     draw = torch.Generator().manual_seed(0)
     logits = torch.randn(200, 4, generator=draw, requires_grad=True)
     old = (logits.detach() + 0.5 * torch.randn(200, 4, generator=draw)).log_softmax(-1)
     actions = torch.randint(4, (200, 1), generator=draw)
     advantage, costs = torch.randn(200, 1, generator=draw), torch.rand(200, 4, generator=draw)
-    log_odds = logits.log_softmax(-1)
-    ratio = (log_odds - old).gather(-1, actions).exp()
+    log_probs = logits.log_softmax(-1)
+    ratio = (log_probs - old).gather(-1, actions).exp()
     assert (ratio > 1.2).any() and (ratio < 0.8).any()
     clipped = -torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
     entropy = torch.distributions.Categorical(logits=logits).entropy()
-    for loss, slope in [
-        (clipped, ppo_math.clipped_slope(log_odds, old, actions, advantage, 0.2)),
-        (log_odds.exp() * costs, ppo_math.expected_cost_slope(log_odds, costs)),
-        (-entropy, ppo_math.expected_cost_slope(log_odds, log_odds)),
-        (ppo_math.divergence(log_odds, old), log_odds.exp() - old.exp()),
+    for loss, gradient in [
+        (clipped, losses.clipped_gradient(log_probs, old, actions, advantage, 0.2)),
+        (log_probs.exp() * costs, losses.expected_cost_gradient(log_probs, costs)),
+        (-entropy, losses.expected_cost_gradient(log_probs, log_probs)),
+        (losses.divergence(log_probs, old), log_probs.exp() - old.exp()),
     ]:
         (expected,) = torch.autograd.grad(loss.sum(), logits, retain_graph=True)
-        torch.testing.assert_close(slope, expected)
+        torch.testing.assert_close(gradient, expected)
 
 
 def test_tanh_networks_have_the_right_gradient():
@@ -52,14 +52,14 @@ def test_tanh_networks_have_the_right_gradient():
 
 
 def test_the_kl_penalty_rises_and_falls_outside_a_factor_of_two():
-    adapted = ppo_math.adapted_penalty(torch.ones(3), torch.tensor([0.004, 0.015, 0.03]), 0.01)
+    adapted = losses.adapted_penalty(torch.ones(3), torch.tensor([0.004, 0.015, 0.03]), 0.01)
     assert adapted.tolist() == [0.5, 1, 1.5]
 
 
 @pytest.mark.parametrize(("chance", "action"), [(0.0, 1), (0.24, 1), (0.26, 3), (1.0, 3)])
 def test_sampling_never_picks_a_blocked_action(chance, action):
-    log_odds = torch.tensor([0, 0.25, 0, 0.75, 0]).log()
-    assert ppo_math.sampled(log_odds, torch.tensor([chance])) == action
+    log_probs = torch.tensor([0, 0.25, 0, 0.75, 0]).log()
+    assert losses.sampled(log_probs, torch.tensor([chance])) == action
 
 
 def test_an_illegal_setting_has_the_regret_of_the_one_that_replaces_it():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from smarthome.agents.learning import q_values
-from smarthome.agents.learning.q_learner import QLearner
+from smarthome.agents.learning.dqn import values as q_values
+from smarthome.agents.learning.dqn.learner import QLearner
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 

@@ -21,14 +21,14 @@ def test_outputs_and_gradients_match_autograd(sizes, seed):
     torch.manual_seed(seed)
     stacked = StackedMlp(2, 2, sizes)
     stacked.initialise([seed, seed + 1])
-    inputs, slope = torch.randn(4, 7, sizes[0]), torch.randn(4, 7, sizes[-1])
+    inputs, upstream = torch.randn(4, 7, sizes[0]), torch.randn(4, 7, sizes[-1])
     kept, gradient = [], stacked.zeros_like()
     outputs = stacked.forward(inputs, kept)
-    stacked.backward(kept, slope, gradient)
+    stacked.backward(kept, upstream, gradient)
     for index in range(4):
         module = as_modules(stacked, index)
         expected = module(inputs[index])
-        expected.backward(slope[index])
+        expected.backward(upstream[index])
         torch.testing.assert_close(outputs[index], expected)
         for layer, linear in enumerate(module[::2]):
             torch.testing.assert_close(gradient.weights[layer][index], linear.weight.grad.T)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.program_settings import ProgramSettings
+from smarthome.agents.planning.settings import ProgramSettings
 from smarthome.homes.appliances.air_conditioner import AirConditioner
 from smarthome.homes.appliances.battery import Battery
 from smarthome.homes.appliances.deferrable import InterruptibleLoad, UninterruptibleLoad
@@ -17,11 +17,11 @@ from smarthome.homes.appliances.water_heater import WaterHeater
 from smarthome.homes.clock import Clock, Window
 from smarthome.homes.contract import Contract
 from smarthome.homes.home import Home
-from smarthome.homes.scenario import Scenario
 from smarthome.homes.tariff import Tariff
+from smarthome.scenarios.scenario import Scenario
 from smarthome.weights.constant import Constant
 from smarthome.weights.presence_contract import PresenceContract
-from smarthome.weights.random import Random
+from smarthome.weights.random import RandomWeights
 from smarthome.weights.schedule import ByHour, Period
 from smarthome.weights.time_of_use import TimeOfUse
 
@@ -128,7 +128,7 @@ def random_weights(rng, equal_contract_weights):
     options = [Constant(objectives=drawn()), ByHour(objectives=drawn(), periods=later)]
     if not equal_contract_weights:
         thesis = {"objectives": drawn(), "away_comfort": 0.05, "metered_contract": 1}
-        options += [PresenceContract(**thesis), TimeOfUse(**thesis), Random()]
+        options += [PresenceContract(**thesis), TimeOfUse(**thesis), RandomWeights()]
     return pick(rng, *options)
 
 

@@ -16,9 +16,9 @@ from smarthome.homes.appliances.passive import FixedLoad
 from smarthome.homes.clock import Clock, Window
 from smarthome.homes.contract import Contract
 from smarthome.homes.home import Home
-from smarthome.homes.scenario import Scenario
 from smarthome.homes.tariff import Tariff
-from smarthome.weights.random import Random
+from smarthome.scenarios.scenario import Scenario
+from smarthome.weights.random import RandomWeights
 from smarthome.weights.time_of_use import TimeOfUse
 from tests.agents.planning.dp_helpers import Watched, every_sequence, optimal, problem_and_episodes
 
@@ -85,7 +85,7 @@ def test_any_pair_of_appliances_earns_what_the_best_sequence_earns(seed, contrac
     rng = np.random.default_rng(seed)
     kinds = random_appliances(rng)
     pair = {str(name): kinds[name] for name in rng.choice(list(kinds), 2, replace=False)}
-    problem, episode = one_episode(rng, pair, Random(), (18, 26), contract, billing)
+    problem, episode = one_episode(rng, pair, RandomWeights(), (18, 26), contract, billing)
     agent = optimal(problem, grid_points=1000, coupled_grid_points=1000)
     best = every_sequence(problem, episode).returns.max()
     assert play(agent, problem, episode).returns[0] == pytest.approx(best, abs=0.01)
@@ -124,7 +124,7 @@ def test_values_of_first_settings_match_enumeration_with_a_punctual_car(seed, co
 def test_three_appliances_under_one_contract(seed):
     rng = np.random.default_rng(seed)
     appliances = {name: a for name, a in random_appliances(rng).items() if name != "cooler"}
-    problem, episode = one_episode(rng, appliances, Random(), (0, 1), contract=True)
+    problem, episode = one_episode(rng, appliances, RandomWeights(), (0, 1), contract=True)
     agent = Watched(optimal(problem))
     best = every_sequence(problem, episode).returns.max()
     assert play(agent, problem, episode).returns[0] == pytest.approx(best, abs=1e-3)
@@ -132,17 +132,19 @@ def test_three_appliances_under_one_contract(seed):
 
 
 @pytest.mark.parametrize("clock", ["env.clock.start_hour=0", "env.clock.step_minutes=30"])
-def test_the_cars_odds_are_those_of_its_draws(clock):
+def test_the_cars_probabilities_are_those_of_its_draws(clock):
     problem, _ = problem_and_episodes(clock, count=1)
     car, clock = problem.home.appliances["ev"], problem.home.clock
     state, chance = car.start(np.random.default_rng(0), 20_000, clock)
-    lottery = car.lottery(clock)
-    assert lottery.odds.sum(2) == pytest.approx(1)
+    distribution = car.transition_distribution(clock)
+    assert distribution.probabilities.sum(2) == pytest.approx(1)
 
     at_home = float(state["present"].mean())
-    for odds, drawn in zip(lottery.odds, chance["present_next"], strict=True):
-        at_home = [1 - at_home, at_home] @ odds @ lottery.draws["present_next"]
+    for probabilities, drawn in zip(
+        distribution.probabilities, chance["present_next"], strict=True
+    ):
+        at_home = [1 - at_home, at_home] @ probabilities @ distribution.draws["present_next"]
         assert at_home == pytest.approx(drawn.mean(), abs=0.012)
-    arrival_kwh = lottery.draws["arrival_kwh"][2:]
+    arrival_kwh = distribution.draws["arrival_kwh"][2:]
     assert arrival_kwh.mean() == pytest.approx(12)
     assert arrival_kwh.std() == pytest.approx(chance["arrival_kwh"].std(), rel=0.04)

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy.stats import truncnorm
 
-from smarthome.agents.planning.bound import perfect_foresight_returns
-from smarthome.agents.planning.convex import Convex
-from smarthome.agents.planning.program import Use
+from smarthome.agents.planning.program.bound import perfect_foresight_returns
+from smarthome.agents.planning.program.builder import Use
+from smarthome.agents.planning.program.convex import Convex
+from smarthome.agents.planning.program.outlook import expected
+from smarthome.agents.planning.program.planner import ProgramPlanner, plan_episode
 from smarthome.agents.planning.program_appliances import formulate
-from smarthome.agents.planning.program_outlook import expected
-from smarthome.agents.planning.program_planner import ProgramPlanner, plan_episode
-from smarthome.agents.planning.program_settings import ConvexSettings, ProgramSettings
+from smarthome.agents.planning.settings import ConvexSettings, ProgramSettings
 from smarthome.config.compose import configure
 from smarthome.errors import SmarthomeError
 from smarthome.evaluation.play import play, view_of

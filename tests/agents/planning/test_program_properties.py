@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from smarthome.agents.base import AgentSettings
-from smarthome.agents.planning.bound import perfect_foresight_returns
-from smarthome.agents.planning.convex import Convex
-from smarthome.agents.planning.program_planner import ProgramPlanner, plan_episode
-from smarthome.agents.planning.program_settings import ConvexSettings, ProgramSettings
+from smarthome.agents.planning.program.bound import perfect_foresight_returns
+from smarthome.agents.planning.program.convex import Convex
+from smarthome.agents.planning.program.planner import ProgramPlanner, plan_episode
+from smarthome.agents.planning.settings import ConvexSettings, ProgramSettings
 from smarthome.agents.random import Random
 from smarthome.agents.rule import Rule
 from smarthome.evaluation.play import play

@@ -1,0 +1,1 @@
+"""The Q-learner behind `madrl`, `adaptive_madrl` and the two DQN baselines."""

@@ -1,0 +1,103 @@
+"""The switches of the one Q-learner."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal
+
+from annotated_types import Ge, Gt, Le, Len
+
+from smarthome.agents.base import LearnerSettings
+from smarthome.agents.learning.dqn.layout import Layout
+from smarthome.errors import SmarthomeError
+from smarthome.homes.home import Home
+from smarthome.homes.observation import MOST_JOINT_ACTIONS
+from smarthome.schema import Count, NonNegative, Positive, Settings, Share
+from smarthome.weights.variety import WeightVariety
+
+HiddenSizes = Annotated[tuple[Annotated[int, Ge(1), Le(4096)], ...], Len(1, 16)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class QNetworkSettings(Settings):
+    hidden: HiddenSizes
+    form: Literal["per_action", "state_action"]  # one output for each action, or one in all
+    shared_trunk: bool  # one network with a head for each advisor
+    dueling: bool
+    scale_inputs: bool
+    trunk_for_each: Literal["home", "appliance"] = "home"  # when it is shared
+    activation: Literal["relu", "silu"] = "relu"
+    one_hot_hour: bool = False
+    preferences_input: bool = False
+    foresight_hours: tuple[Annotated[int, Ge(1), Le(23)], ...] = ()  # weights to come, as inputs
+
+    def __post_init__(self) -> None:
+        if self.form == "state_action" and (self.shared_trunk or self.dueling):
+            raise SmarthomeError("shared_trunk and dueling need form=per_action")
+        if self.foresight_hours and not self.preferences_input:
+            raise SmarthomeError("foresight_hours needs preferences_input=true; or set it to []")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Epsilon(Settings):
+    """The chance of a random action. It is multiplied by `decay` at each step."""
+
+    start: Share
+    decay: Share
+    end: Share
+
+
+@dataclass(frozen=True, kw_only=True)
+class QSettings(LearnerSettings):
+    advisors: Literal["objective", "appliance", "home"]  # what there is one advisor for
+    bootstrap: Literal["egocentric", "agnostic", "empathic"]
+    aggregation: Literal["scaled", "sum"]
+    weighted_rewards: bool  # advisors learn weighted rewards, so votes are not weighted again
+    network: QNetworkSettings
+    learning_rate: Positive
+    batch_size: Annotated[int, Ge(1), Le(65_536)]
+    discount: Share
+    double: bool
+    replay_size: Count
+    l2: NonNegative
+    target_every_steps: Count
+    target_smoothing: Annotated[float, Gt(0), Le(1)]
+    epsilon: Epsilon
+    homes: Annotated[int, Ge(1), Le(65_536)] = 1  # simulated side by side for each seed
+    sees: dict[str, tuple[str, ...]] = field(default_factory=dict)  # advisor -> its only sensors
+    updates_per_step: Annotated[int, Ge(1), Le(256)] = 1
+    optimiser: Literal["adam", "soap"] = "adam"
+    final_learning_rate_share: Share = 1.0  # the rate falls to it in a straight line
+    reward_scale: Positive = 1.0
+    error_limit: Positive | None = None  # Huber's, in scaled rewards
+    summed_error_share: Share = 0.0  # of the loss, on the sum of an appliance's advisors' errors
+    twins: Count = 1  # homes that live the same episode, and are sampled together
+    common_error_share: Annotated[float, Gt(0), Le(1)] = 1.0  # of what twins' errors have in common
+    skip_disturbed: bool = False  # learn nothing from a metered step in which another explored
+    day_end_discount: Share = 1.0  # applied too, each day at the hour at which episodes end
+    variety: WeightVariety | None = None  # None trains under the run's own weights alone
+
+    shaping_keys: ClassVar[tuple[str, ...]] = ("advisors", "weighted_rewards", "network", "sees")
+
+    def __post_init__(self) -> None:
+        if self.advisors != "objective" and not self.weighted_rewards:
+            raise SmarthomeError(f"advisors={self.advisors} needs weighted_rewards=true")
+        if self.replay_size < max(self.batch_size, self.homes):
+            raise SmarthomeError(
+                f"replay_size={self.replay_size} must be at least batch_size and homes"
+            )
+        if self.homes % self.twins or self.batch_size % self.twins:
+            raise SmarthomeError(
+                f"homes and batch_size must be multiples of twins={self.twins}; or set it to 1"
+            )
+        if self.summed_error_share and not self.weighted_rewards:
+            raise SmarthomeError("summed_error_share needs weighted_rewards=true; or set it to 0")
+
+    def check(self, home: Home) -> None:
+        joint_actions = math.prod(home.setting_counts)
+        if self.advisors == "home" and joint_actions > MOST_JOINT_ACTIONS:
+            raise SmarthomeError(
+                f"it has {joint_actions:,} joint actions and the limit is {MOST_JOINT_ACTIONS:,}; "
+                "use agent=independent_dqn, agent=madrl or agent=ppo"
+            )
+        if self.sees:
+            Layout(self, home)  # refuses unknown names

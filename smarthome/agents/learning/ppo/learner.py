@@ -1,0 +1,167 @@
+"""Proximal policy optimisation (Schulman and others, 2017), for all heads and seeds at once."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from smarthome.agents.base import Problem
+from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rng
+from smarthome.agents.learning.ppo import losses
+from smarthome.agents.learning.ppo.network import ActorCritic, PpoPolicy
+from smarthome.agents.learning.ppo.rollout import Rollout, draw_round, roll_out
+from smarthome.agents.learning.ppo.settings import PpoSettings
+from smarthome.agents.learning.ppo.shaping import potentials
+from smarthome.agents.learning.stacked import Adam
+from smarthome.homes.episodes import Episodes
+from smarthome.homes.home import Home
+from smarthome.scenarios.scenario import Scenario
+from smarthome.schema import Array
+
+SHARED_SEED = 2**32  # no run has it; it draws what all seeds of a round have in common
+
+
+class Samples(NamedTuple):
+    """Each is [seeds × heads, samples, ...]."""
+
+    inputs: Tensor
+    action_masks: Tensor
+    log_probs: Tensor
+    actions: Tensor
+    advantages: Tensor
+    targets: Tensor  # for the value network, in its own scale
+
+
+class PpoLearner(Learner):
+    policy = staticmethod(PpoPolicy)
+
+    def __init__(
+        self,
+        settings: PpoSettings,
+        problem: Problem,
+        scenario: Scenario,
+        seeds: Sequence[int],
+        device: str,
+    ) -> None:
+        self.settings, self.problem, self.scenario = settings, problem, scenario
+        self.seeds, self.device = seeds, device
+        self.network = ActorCritic(settings.network, problem, len(seeds), device)
+        self.network.initialise(seeds)
+        self.actor_adam, self.critic_adam = Adam(self.network.actor), Adam(self.network.critic)
+        heads = len(seeds) * self.network.heads.count
+        self.kl_penalty = torch.full((heads, 1, 1), settings.kl_penalty, device=device)
+        self.policy_rate_share = torch.ones(1, dtype=torch.float64)  # lowered for a taught policy
+        samples = settings.homes * problem.home.clock.steps
+        self.batches = max(samples // max(settings.batch_size, settings.twins), 1)
+
+    @property
+    def episodes_per_round(self) -> int:
+        return self.settings.homes
+
+    def networks(self) -> Tensors:
+        return self.network.by_seed()
+
+    def state(self) -> Tensors:
+        state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}
+        for role, adam in (("policy", self.actor_adam), ("value", self.critic_adam)):
+            state |= {f"{role}_mean": adam.mean, f"{role}_mean_square": adam.mean_square}
+        return self.networks() | state
+
+    @torch.inference_mode()
+    def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
+        settings = self.settings
+        shared_rng = round_rng(SHARED_SEED, round_index)
+        rngs = [round_rng(seed, round_index) for seed in self.seeds]
+        days = settings.homes // settings.twins
+        problem, episodes = draw_round(
+            settings, self.problem, self.scenario, shared_rng, rngs, days, settings.twins
+        )
+        rollout = roll_out(self.network, problem, episodes, rngs)
+        samples = self._judge(rollout, problem.home, episodes)
+
+        share = 1 - round_index / rounds if settings.anneal else 1.0
+        update = round_index * settings.epochs * self.batches
+        for _ in range(settings.epochs):
+            for batch in self._batches(samples, shared_rng):
+                update += 1
+                log_probs = self._improve_policy(batch, update, share)
+                errors = self._improve_values(batch, update, share)
+
+        divergence = losses.divergence(log_probs, batch.log_probs).mean(1)[:, None, None]
+        self.kl_penalty[:] = losses.adapted_penalty(self.kl_penalty, divergence, settings.kl_target)
+        earned = (rollout.rewards * rollout.weights).sum((0, 2))
+        return {
+            "return": earned.reshape(len(self.seeds), -1).mean(1),
+            "loss": self._mean_by_seed(errors.square()),
+            "entropy": self._mean_by_seed(-(log_probs.exp() * log_probs).sum(-1)),
+            "kl": self._mean_by_seed(divergence),
+        }
+
+    def _judge(self, rollout: Rollout, home: Home, episodes: Episodes) -> Samples:
+        """Work out how much better than expected each head's action turned out."""
+        settings, inputs = self.settings, rollout.inputs
+        predicted = self.network.critic.forward(inputs.flatten(1, 2)).view(inputs.shape[:3])
+        values = predicted.transpose(0, 1) * settings.value_scale
+        if home.terminates:  # a time limit is not the end of the world
+            values[-1] = 0
+        rewards = self._by_head(rollout.rewards * rollout.weights)
+        if settings.shaping:
+            potential = self._by_head(potentials(home, episodes, rollout.states) * rollout.weights)
+            rewards -= potential
+            rewards[:-1] += settings.discount * potential[1:]
+        estimates = losses.advantages(rewards, values, settings.discount, settings.gae_lambda)
+        estimates = losses.against_twins(estimates, settings.twins).transpose(0, 1)
+        targets = predicted[:, :-1] + estimates / settings.value_scale
+        centred = estimates - estimates.mean((1, 2), keepdim=True)
+        scaled = centred / (centred.square().mean((1, 2), keepdim=True).sqrt() + 1e-8)
+        columns = (tensor[..., None] for tensor in (rollout.actions, scaled, targets))
+        tensors = (inputs[:, :-1], rollout.action_masks, rollout.log_probs, *columns)
+        return Samples(*(tensor.flatten(1, 2).contiguous() for tensor in tensors))
+
+    def _batches(self, samples: Samples, rng: np.random.Generator) -> Iterator[Samples]:
+        """One epoch. Twins stay side by side."""
+        grouped = [tensor.unflatten(1, (-1, self.settings.twins)) for tensor in samples]
+        order = torch.from_numpy(rng.permutation(grouped[0].shape[1])).to(self.device)
+        for picks in order.tensor_split(self.batches):
+            yield Samples(*(tensor.index_select(1, picks).flatten(1, 2) for tensor in grouped))
+
+    def _improve_policy(self, batch: Samples, update: int, share: float) -> Tensor:
+        settings, actor = self.settings, self.network.actor
+        layer_inputs: list[Tensor] = []
+        log_probs = (
+            actor.forward(batch.inputs, layer_inputs).add_(batch.action_masks).log_softmax(-1)
+        )
+        gradient = losses.clipped_gradient(
+            log_probs, batch.log_probs, batch.actions, batch.advantages, settings.clip
+        )
+        if settings.entropy_bonus:
+            gradient += (
+                share * settings.entropy_bonus * losses.expected_cost_gradient(log_probs, log_probs)
+            )
+        if settings.kl_penalty:
+            gradient += self.kl_penalty * (log_probs.exp() - batch.log_probs.exp())
+        actor.backward(layer_inputs, gradient.div_(gradient.shape[1]), self.actor_adam.gradient)
+        self.actor_adam.step(update, share * float(self.policy_rate_share) * settings.learning_rate)
+        return log_probs
+
+    def _improve_values(self, batch: Samples, update: int, share: float) -> Tensor:
+        critic = self.network.critic
+        layer_inputs: list[Tensor] = []
+        errors = critic.forward(batch.inputs, layer_inputs).sub_(batch.targets)
+        # Advantages compare twins, so only differences between their values need to be learned.
+        errors = losses.against_twins(errors[..., 0], self.settings.twins)[..., None]
+        critic.backward(layer_inputs, errors / errors.shape[1], self.critic_adam.gradient)
+        self.critic_adam.step(update, share * self.settings.learning_rate)
+        return errors
+
+    def _by_head(self, by_channel: Array) -> Tensor:
+        """[steps, seeds × homes, channels] -> [steps, seeds × heads, homes]."""
+        by_head = as_floats(by_channel @ self.network.heads.answers_for).to(self.device)
+        return (
+            by_head.unflatten(1, (len(self.seeds), -1)).transpose(2, 3).flatten(1, 2).contiguous()
+        )
+
+    def _mean_by_seed(self, tensor: Tensor) -> Array:
+        return tensor.reshape(len(self.seeds), -1).mean(1).cpu().numpy()

@@ -1,0 +1,57 @@
+"""Advantages, and the gradients of the losses with respect to a policy's logits."""
+
+import torch
+from torch import Tensor
+
+BELOW_ONE = 1 - 2**-24  # one draw in 30 million rounds up to 1 in single precision
+
+
+def advantages(rewards: Tensor, values: Tensor, discount: float, gae_lambda: float) -> Tensor:
+    """Generalised advantage estimates. Steps come first; `values` has one more, for the end."""
+    estimates = rewards + discount * values[1:] - values[:-1]
+    for step in reversed(range(len(estimates) - 1)):
+        estimates[step].add_(estimates[step + 1], alpha=discount * gae_lambda)
+    return estimates
+
+
+def against_twins(estimates: Tensor, twins: int) -> Tensor:
+    """Subtract the mean of the other episodes of the same day, which lie together on the last axis.
+
+    That removes what the day brings, and no bias enters, as their actions are drawn apart.
+    """
+    if twins == 1:
+        return estimates
+    grouped = estimates.unflatten(-1, (-1, twins))
+    return (grouped - grouped.mean(-1, keepdim=True)).flatten(-2) * (twins / (twins - 1))
+
+
+def clipped_gradient(
+    log_probs: Tensor, old_log_probs: Tensor, actions: Tensor, advantage: Tensor, clip: float
+) -> Tensor:
+    """Of −min(ratio × advantage, clipped ratio × advantage). Actions are the last axis."""
+    ratio = (log_probs - old_log_probs).gather(-1, actions).exp()
+    pull = ratio * advantage * ((ratio - 1) * advantage.sign() < clip)
+    return (log_probs.exp() * pull).scatter_add_(-1, actions, -pull)
+
+
+def expected_cost_gradient(log_probs: Tensor, costs: Tensor) -> Tensor:
+    """Of Σ probability × cost. With `log_probs` as the costs, it is that of minus the entropy."""
+    probabilities = log_probs.exp()
+    return probabilities * (costs - (probabilities * costs).sum(-1, keepdim=True))
+
+
+def divergence(log_probs: Tensor, old_log_probs: Tensor) -> Tensor:
+    """KL divergence from the old policy to the new. Its gradient is new minus old probability."""
+    return (old_log_probs.exp() * (old_log_probs - log_probs)).sum(-1)
+
+
+def adapted_penalty(penalty: Tensor, divergence: Tensor, target: float) -> Tensor:
+    """RLlib's rule."""
+    factor = torch.where(divergence > 2 * target, 1.5, 1.0)
+    return penalty * torch.where(divergence < target / 2, 0.5, factor)
+
+
+def sampled(log_probs: Tensor, chances: Tensor) -> Tensor:
+    """The action at each of these U(0, 1) draws [..., 1]."""
+    so_far = log_probs.exp().cumsum(-1)
+    return (so_far[..., :-1] <= chances.clamp(max=BELOW_ONE) * so_far[..., -1:]).sum(-1)

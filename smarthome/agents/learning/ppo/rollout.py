@@ -1,0 +1,105 @@
+"""Plays a round's episodes, for all seeds at once, with actions drawn from the policy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from smarthome.agents.base import Problem
+from smarthome.agents.learning.base import as_floats
+from smarthome.agents.learning.ppo.losses import sampled
+from smarthome.agents.learning.ppo.network import ActorCritic
+from smarthome.agents.learning.ppo.settings import PpoSettings
+from smarthome.homes.appliances.base import State
+from smarthome.homes.episodes import Episodes
+from smarthome.homes.fleet import changed, draw_changes
+from smarthome.homes.simulator import Simulator
+from smarthome.scenarios.scenario import Scenario
+from smarthome.schema import Array
+from smarthome.weights.base import Situation
+
+
+class Rollout(NamedTuple):
+    """Tensors are [seeds × heads, steps, homes, ...]; arrays [steps, seeds × homes, channels]."""
+
+    inputs: Tensor  # one more step, for the end
+    action_masks: Tensor
+    log_probs: Tensor
+    actions: Tensor
+    rewards: Array
+    weights: Array
+    states: dict[str, State]  # [steps, seeds × homes], at the start of each step
+
+
+def draw_round(
+    settings: PpoSettings,
+    problem: Problem,
+    scenario: Scenario,
+    shared_rng: np.random.Generator,
+    rngs: Sequence[np.random.Generator],
+    days: int,
+    twins: int,
+) -> tuple[Problem, Episodes]:
+    """The round's home, which all seeds share, and `days` × `twins` episodes for each seed."""
+    if settings.fleet:
+        home = changed(problem.home, draw_changes(problem.home, settings.fleet, shared_rng))
+        problem, scenario = replace(problem, home=home), replace(scenario, home=home)
+    drawn = [settings.variety.applied(scenario.draw(rng, days), rng) for rng in rngs]
+    episodes = Episodes.concatenate(drawn).take(np.repeat(np.arange(len(rngs) * days), twins))
+    # Taking along the last axis leaves each episode's steps adjacent, and a step reads across them.
+    signals = {name: np.ascontiguousarray(values) for name, values in episodes.signals.items()}
+    return problem, replace(episodes, signals=signals)
+
+
+def roll_out(
+    network: ActorCritic,
+    problem: Problem,
+    episodes: Episodes,
+    rngs: Sequence[np.random.Generator],
+    greedy: Tensor | None = None,
+    before_step: Callable[[Simulator], None] = lambda simulator: None,
+) -> Rollout:
+    """The homes of each seed that `greedy` marks take the most likely action instead."""
+    heads, device = network.heads, network.actor.flat.device
+    by_seed = (len(rngs), len(episodes) // len(rngs))
+    shape = (problem.home.clock.steps, heads.count, by_seed[1], 1)
+    chances = as_floats(np.concatenate([rng.random(shape) for rng in rngs], axis=1)).to(device)
+    simulator = Simulator(problem.home, episodes)
+
+    def look() -> tuple[Tensor, Array]:
+        weights = np.empty((len(episodes), len(problem.home.channels)), dtype=np.float32)
+        weights[:] = problem.schedule(Situation.of(simulator))
+        seen = (problem.observer.observe(simulator), weights)
+        tensors = (torch.from_numpy(array).unflatten(0, by_seed).to(device) for array in seen)
+        return network.inputs(*tensors), weights
+
+    steps: list[tuple[Tensor, ...]] = []
+    rewards, weights, states = [], [], []
+    for chance in chances:
+        before_step(simulator)
+        inputs, weight = look()
+        if heads.masks_illegal or not steps:
+            legal = torch.from_numpy(simulator.legal()).unflatten(0, by_seed)
+            action_mask = heads.action_mask(legal.to(device))
+        log_probs = (network.actor.forward(inputs) + action_mask).log_softmax(-1)
+        actions = sampled(log_probs, chance)
+        if greedy is not None:
+            actions = torch.where(greedy, log_probs.argmax(-1), actions)
+        steps.append((inputs, action_mask, log_probs, actions))
+        weights.append(weight)
+        states.append(dict(simulator.states))
+        rewards.append(simulator.step(heads.settings(actions).cpu().numpy()).rewards)
+    seen, *others = zip(*steps, strict=True)
+    inputs, action_masks, log_probs, actions = (
+        torch.stack(t, 1) for t in [(*seen, look()[0]), *others]
+    )
+    by_step = {
+        name: {key: np.array([step[name][key] for step in states]) for key in state}
+        for name, state in states[0].items()
+    }
+    return Rollout(
+        inputs, action_masks, log_probs, actions, np.array(rewards), np.array(weights), by_step
+    )

@@ -1,0 +1,81 @@
+"""The switches of PPO."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal
+
+from annotated_types import Ge, Le
+
+from smarthome.agents.base import LearnerSettings
+from smarthome.agents.learning.dqn.settings import HiddenSizes
+from smarthome.errors import SmarthomeError
+from smarthome.homes.fleet import Ranges, check_ranges
+from smarthome.homes.home import Home
+from smarthome.homes.observation import MOST_JOINT_ACTIONS
+from smarthome.scenarios.variety import Augmentation
+from smarthome.schema import Count, NonNegative, Positive, Settings, Share
+
+BatchedHomes = Annotated[int, Ge(1), Le(16_384)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PpoNetworkSettings(Settings):
+    """The shape of both the policy and the value network."""
+
+    heads: Literal["appliance", "joint"]  # a network for each appliance, or one over joint actions
+    hidden: HiddenSizes
+    activation: Literal["relu", "tanh"]
+    preferences_input: bool = False  # the weights are inputs too
+
+
+@dataclass(frozen=True, kw_only=True)
+class PpoSettings(LearnerSettings):
+    network: PpoNetworkSettings
+    homes: BatchedHomes  # episodes in a round, for each seed
+    twins: Count  # how many of them meet the same day and draws, and are judged against each other
+    shaping: bool  # credit stored energy and work done at once, at the coming prices
+    discount: Share
+    gae_lambda: Share
+    learning_rate: Positive
+    anneal: bool  # the learning rate and the entropy bonus fall linearly to zero
+    epochs: Count
+    batch_size: Count
+    clip: Positive
+    entropy_bonus: NonNegative
+    kl_penalty: NonNegative  # at the start; it then adapts to meet `kl_target`
+    kl_target: Positive
+    value_scale: Positive  # the return that a value network's output of 1 stands for
+    variety: Augmentation = field(default_factory=Augmentation)
+    fleet: Ranges = field(default_factory=dict)  # each round trains in a home drawn from these
+
+    shaping_keys: ClassVar[tuple[str, ...]] = ("network",)
+
+    def __post_init__(self) -> None:
+        if self.homes % self.twins:
+            raise SmarthomeError(f"homes={self.homes} must be a multiple of twins={self.twins}")
+
+    def check(self, home: Home) -> None:
+        joint_actions = math.prod(home.setting_counts)
+        if self.network.heads == "joint" and joint_actions > MOST_JOINT_ACTIONS:
+            raise SmarthomeError(
+                f"it has {joint_actions:,} joint actions and the limit is {MOST_JOINT_ACTIONS:,}; "
+                "use agent.network.heads=appliance"
+            )
+        check_ranges(home, self.fleet, "agent.fleet")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lessons(Settings):
+    """How the planner teaches a policy before PPO begins."""
+
+    rounds: Count
+    days: BatchedHomes  # planned in a round, for each seed
+    plays: Annotated[int, Ge(1), Le(64)]  # of each day, by the student
+    kept_rounds: Count  # the most recent, which the updates draw on
+    updates: Count  # in a round
+    batch_size: Annotated[int, Ge(1), Le(65_536)]
+    learning_rate: Positive
+    softness: (
+        NonNegative  # the first entropy bonus, as a share of the mean regret; it falls to zero
+    )
+    fine_tune_share: Share  # of `agent.learning_rate`, for the policy once PPO takes over

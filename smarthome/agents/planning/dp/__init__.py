@@ -1,0 +1,1 @@
+"""Dynamic programming on the tables that each appliance's `step` gives."""

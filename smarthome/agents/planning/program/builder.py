@@ -1,0 +1,144 @@
+"""The building blocks from which appliances and the tariff write their part of a program."""
+
+from typing import NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from smarthome.agents.planning.program.outlook import Outlook
+from smarthome.schema import Array
+
+
+class Use(NamedTuple):
+    """What an appliance's formulation gives back. Each expression has one entry for each step."""
+
+    setting: cp.Expression
+    kwh: cp.Expression  # drawn; negative when delivered
+    most_kwh: float
+    least_kwh: float = 0.0
+    billed_kwh: cp.Expression | None = None  # the mean of `kwh`, if the appliance may be absent
+    yielding_kwh: cp.Expression | None = None  # what the power limit can turn off, if not `kwh`
+    most_unyielding_kwh: Array | float = 0.0
+
+
+class _Square(NamedTuple):
+    rate: cp.Expression
+    excesses: tuple[cp.Expression, ...]
+    stand_in: cp.Expression
+
+
+class Program:
+    """Constraints and costs over an outlook's steps, written once for a whole batch of homes.
+
+    Data that differs between homes becomes a cvxpy parameter, so the program is compiled once
+    and solved for each home. Such data is passed as arrays whose last axis runs over homes.
+
+    integer_steps: the first steps, in which settings are whole numbers. None also relaxes the
+        decisions that belong to no step, which leaves a convex program.
+    pieces: straight lines under each side of a squared cost. None keeps the square.
+    """
+
+    def __init__(self, outlook: Outlook, integer_steps: int | None, pieces: int | None) -> None:
+        self.outlook = outlook
+        self.clock = outlook.home.clock
+        self.steps = outlook.steps
+        self.integer_steps = None if integer_steps is None else min(integer_steps, self.steps)
+        self.pieces = pieces
+        self.constraints: list[cp.Constraint] = []
+        self.costs: list[cp.Expression] = []
+        self._parameters: list[tuple[cp.Parameter, Array]] = []
+        self._squares: list[_Square] = []
+
+    def given(self, values: Array | float, nonneg: bool = False) -> cp.Expression:
+        """Data [..., homes], as each home will see it."""
+        values = np.atleast_1d(np.asarray(values, dtype=float))
+        if (values == values[..., :1]).all():
+            return cp.Constant(values[..., 0])
+        parameter = cp.Parameter(values.shape[:-1], nonneg=nonneg)
+        self._parameters.append((parameter, values))
+        return parameter
+
+    def select(self, home: int) -> None:
+        """Put one home's data into the program."""
+        for parameter, values in self._parameters:
+            parameter.value = values[..., home]
+
+    def require(self, *constraints: cp.Constraint) -> None:
+        self.constraints += constraints
+
+    def amount(self, most: Array | float = np.inf, size: int | None = None) -> cp.Variable:
+        """A quantity from 0 to `most` for each step, or `size` of them."""
+        return _variable(self.steps if size is None else size, most)
+
+    def count(self, most: Array | float = 1, at: Array | None = None) -> cp.Expression:
+        """A whole number from 0 to `most` for each step, or for the ascending steps `at`."""
+        at = np.arange(self.steps) if at is None else at
+        most, whole = np.broadcast_to(most, at.shape), at < (self.integer_steps or 0)
+        parts = [
+            _variable(int(part.sum()), most[part], integer)
+            for part, integer in ((whole, True), (~whole, False))
+            if part.any()
+        ]
+        return parts[0] if len(parts) == 1 else cp.hstack(parts)
+
+    def switch(self) -> cp.Variable:
+        """One yes-or-no decision that stays whole however far ahead it lies."""
+        return _variable(1, 1, integer=self.integer_steps is not None)
+
+    def before(self, values: cp.Expression, start: Array | float) -> cp.Expression:
+        """The values one step earlier, with `start` [homes] for the first step."""
+        first = np.eye(self.steps, 1) * start
+        return sparse.eye_array(self.steps, k=-1, format="csc") @ values + self.given(first)
+
+    def pay(self, rate: Array, amounts: cp.Expression) -> None:
+        """Add Σ rate × amount to the cost; `rate` is [amounts, homes] and includes the weight."""
+        if not np.any(rate):
+            return
+        if amounts.parameters():  # a parameter times a parameter would be compiled for each home
+            stand_in = cp.Variable(amounts.shape)
+            self.require(stand_in == amounts)
+            amounts = stand_in
+        self.costs.append(self.given(rate) @ amounts)
+
+    def pay_shortfall(self, rate: Array, level: cp.Expression, target: float) -> None:
+        """Add rate × max(0, target − level) in the plan's last step."""
+        if np.any(rate[-1]):
+            shortfall = self.amount(size=1)
+            self.require(shortfall >= target - level[-1:])
+            self.pay(rate[-1:], shortfall)
+
+    def pay_square(self, rate: Array, *excesses: cp.Expression, reach: float) -> None:
+        """Add Σ rate × e², where e = max(0, *excesses).
+
+        With n pieces, e² gives way to its tangents at reach·(k/n)², k = 0…n. They lie below it
+        by at most e·reach/n² up to `reach`, and by (e − reach)² beyond.
+        """
+        if self.pieces is None:
+            excess: cp.Expression = self.amount(size=len(rate))
+            self.costs.append(self.given(rate, nonneg=True) @ cp.square(excess))
+        else:
+            touching = reach * np.linspace(0, 1, self.pieces + 1) ** 2
+            widths = np.diff([0, *(touching[:-1] + touching[1:]) / 2, np.inf])
+            # One bounded column for each piece solves much faster than one row for each.
+            parts = self.amount(np.tile(widths, len(rate)), len(rate) * len(widths))
+            each_step = sparse.eye_array(len(rate))
+            excess = sparse.kron(each_step, [np.ones_like(widths)], "csc") @ parts
+            stand_in = sparse.kron(each_step, [2 * touching], "csc") @ parts
+            square = _Square(self.given(rate), excesses, stand_in)
+            self._squares.append(square)
+            self.costs.append(square.rate @ stand_in)
+        self.require(*(excess >= one for one in excesses))
+
+    def understated_cost(self) -> float:
+        """By how much the straight lines fall short of the squares, in the last solution."""
+        total = 0.0
+        for rate, excesses, stand_in in self._squares:
+            excess = np.max([np.asarray(one.value) for one in excesses], axis=0).clip(min=0)
+            total += float(np.asarray(rate.value) @ (excess**2 - np.asarray(stand_in.value)))
+        return total
+
+
+def _variable(size: int, most: Array | float, integer: bool = False) -> cp.Variable:
+    upper = np.broadcast_to(most, size).astype(float)
+    return cp.Variable(size, integer=integer, bounds=[np.zeros(size), upper])

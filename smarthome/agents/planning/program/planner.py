@@ -1,0 +1,115 @@
+"""Model-predictive control by mixed-integer program, for homes whose appliances are coupled."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from smarthome.agents.base import Agent, AgentSettings, Problem, View
+from smarthome.agents.planning.program.builder import Program
+from smarthome.agents.planning.program.outlook import Outlook, expected, foreseen
+from smarthome.agents.planning.program.solver import ProgramSolver, SolverLog
+from smarthome.agents.planning.settings import ProgramSettings
+from smarthome.agents.rule import Rule
+from smarthome.errors import SmarthomeError
+from smarthome.homes.episodes import Episodes
+from smarthome.schema import Array
+
+
+class ProgramPlanner(Agent):
+    """Follows a plan until it is `replan_hours` old or something that it assumed proves wrong.
+
+    Where the solver finds no plan in time, the home follows its rules for that step.
+    """
+
+    def __init__(self, settings: ProgramSettings, problem: Problem) -> None:
+        self.settings, self.problem, self.home = settings, problem, problem.home
+        steps_in = self.home.clock.steps_in
+        self.horizon_steps = max(steps_in(settings.horizon_hours), 1)
+        self.integer_steps = max(steps_in(settings.integer_hours), 1)
+        self.kept_steps = max(steps_in(settings.replan_hours), 1)
+        self.rule, self.log = Rule(AgentSettings(), problem), SolverLog()
+        self.fallback_steps = 0
+        self._next_step: int | None = None
+
+    def act(self, view: View) -> Array:
+        step = view.now.step
+        if step != self._next_step:
+            self._forget(len(view.legal))
+        self._next_step = step + 1
+        if len(stale := np.flatnonzero(self._is_stale(view))):
+            self._replan(view, stale)
+        settings = self._follow(view)
+        # Even a new plan can be illegal, as the solver's tolerance is wider than the simulator's.
+        unplanned = (self._valid_until <= step) | ~self._is_legal(settings, view)
+        if unplanned.any():
+            self.fallback_steps += int(unplanned.sum())
+            self._valid_until[unplanned] = 0
+            settings = np.where(unplanned[:, None], self.rule.act(view), settings)
+        return settings
+
+    def statistics(self) -> dict[str, Any]:
+        return self.log.summary() | {"fallback_steps": self.fallback_steps}
+
+    def _forget(self, homes: int) -> None:
+        shape = (homes, self.home.clock.steps, len(self.home.appliances))
+        self._settings, self._kwh = np.zeros(shape), np.zeros(shape)
+        self._prices = np.zeros(shape[:2])
+        self._valid_until = np.zeros(homes, dtype=int)
+        self._away: dict[str, Array] = {}
+
+    def _is_stale(self, view: View) -> Array:
+        stale = self._valid_until <= view.now.step
+        if "price" in view.now.signals:
+            stale |= view.now.signals["price"] != self._prices[:, view.now.step]
+        for name, appliance in self.home.appliances.items():
+            if (away := appliance.away(view.states[name])) is not None:
+                stale |= away != self._away.get(name, away)
+                self._away[name] = away
+        return stale | ~self._is_legal(self._follow(view), view)
+
+    def _replan(self, view: View, homes: Array) -> None:
+        outlook = expected(self.problem, view, homes, self.horizon_steps)
+        solver = self._solver(outlook)
+        if "price" in outlook.signals:
+            self._prices[homes, outlook.span] = outlook.signals["price"].T
+        self._valid_until[homes] = 0
+        for index, home in enumerate(homes):
+            plan = solver.plan(index)
+            self.log.record(plan)
+            if plan.settings is not None:
+                self._settings[home, outlook.span] = plan.settings
+                self._kwh[home, outlook.span] = plan.kwh
+                usable_steps = min(self.kept_steps, self.integer_steps, outlook.steps)
+                self._valid_until[home] = outlook.first_step + usable_steps
+
+    def _solver(self, outlook: Outlook) -> ProgramSolver:
+        return ProgramSolver(
+            Program(outlook, self.integer_steps, self.settings.pieces), self.settings
+        )
+
+    def _follow(self, view: View) -> Array:
+        return np.rint(self._settings[:, view.now.step]).astype(int)
+
+    @staticmethod
+    def _is_legal(settings: Array, view: View) -> Array:
+        return np.take_along_axis(view.legal, settings[..., None], -1).min((1, 2))
+
+
+class EpisodePlan(NamedTuple):
+    settings: Array  # [steps, appliances]
+    cost: float  # minus the return, with squared costs as straight lines
+    understated_cost: float  # what the true squares add to it
+    least_cost: float  # no plan costs less
+    status: str
+
+
+def plan_episode(problem: Problem, episode: Episodes, settings: ProgramSettings) -> EpisodePlan:
+    """Whole settings for every step of one episode, knowing its prices and draws."""
+    program = Program(foreseen(problem, episode), problem.home.clock.steps, settings.pieces)
+    plan = ProgramSolver(program, settings).plan(0)
+    if plan.settings is None:
+        raise SmarthomeError(
+            f"HiGHS found no plan ({plan.status}): raise time_limit_s or node_limit"
+        )
+    whole = np.rint(plan.settings).astype(int)
+    return EpisodePlan(whole, plan.cost, program.understated_cost(), plan.least_cost, plan.status)

@@ -1,0 +1,1 @@
+"""A saved policy in Python and in ONNX."""

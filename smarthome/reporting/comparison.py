@@ -1,0 +1,176 @@
+"""A comparison's tables. The first arm is `rule`, against which the others are measured."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smarthome.evaluation.bootstrap import PairedBootstrap, estimate
+from smarthome.evaluation.statistics import NOT_MEASURES, regret
+from smarthome.reporting.labels import interval, label, number
+from smarthome.reporting.summary import for_terminal, synthetic_label
+from smarthome.schema import Array
+from smarthome.storage.folder import RunFolder
+
+FEWEST_DAYS_RESAMPLED = 10
+OBJECTIVE = "objective."
+HEADLINES = {
+    "return": "Return",
+    "gain_over_rule": "Gain over rule",
+    "wrong_model_cost": "Lost to the wrong model",
+    "regret": "Regret",
+    "regret_pct": "Regret (%)",
+    "cost_cents": "Cost (cents)",
+    "saved_cents": "Saved against rule (cents)",
+    "saved_pct": "Saved against rule (%)",
+}
+
+Means = dict[str, Array]  # for each measure, a row of `PairedBootstrap.means`
+
+
+def save_comparison(
+    folder: RunFolder,
+    metrics: dict[str, Any],
+    tables: Mapping[str, pd.DataFrame],
+    counterparts: Mapping[str, str],
+    resamples: int,
+    seed: int,
+) -> dict[str, Any]:
+    """Write and show the tables, and return more metrics.
+
+    `tables` has each arm's episodes. `counterparts` maps an arm with a wrong model to the arm of
+    the same agent with the right one.
+    """
+    baseline = next(iter(tables.values()))
+    blocks, unit = _blocks(baseline)
+    bootstrap = PairedBootstrap(blocks, resamples, seed)
+    table = compare(tables, counterparts, bootstrap)
+    arms = metrics["arms"].values()
+    table.insert(1, "agent", [arm["agent"] for arm in arms])
+    table.insert(2, "seeds", [arm["eval"]["seeds"] for arm in arms])
+    table["training_seconds"] = [arm["train"]["seconds"] for arm in arms]
+    table["decision_seconds"] = [arm["decisions"]["seconds_each"] for arm in arms]
+    folder.write_table("comparison.csv", table)
+    episodes = pd.concat(tables, names=["arm"]).reset_index("arm")
+    folder.write_table("episodes.csv", episodes.drop(columns="optimal_return", errors="ignore"))
+    folder.write_table("summary.csv", summary := _as_text(table, len(baseline)))
+    folder.say(for_terminal(summary, comparison_title(metrics)))
+    notes = _notes(metrics, table, f"{bootstrap.block_count} {unit}")
+    for note in notes:
+        folder.say(note)
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return {"comparison": rows, "notes": notes}
+
+
+def compare(
+    tables: Mapping[str, pd.DataFrame], counterparts: Mapping[str, str], bootstrap: PairedBootstrap
+) -> pd.DataFrame:
+    """A row for each arm, with MEASURE, MEASURE_low and MEASURE_high for each measure."""
+    baseline = next(iter(tables.values()))
+    optimal = baseline["optimal_return"].to_numpy(float) if "optimal_return" in baseline else None
+    means = {
+        name: _means(table, optimal, bootstrap, arm)
+        for arm, (name, table) in enumerate(tables.items())
+    }
+    rule, rows = next(iter(means.values())), []
+    for name, own in means.items():
+        measures = own | ({} if own is rule else _against_rule(own, rule))
+        if name in counterparts:
+            measures["wrong_model_cost"] = means[counterparts[name]]["return"] - own["return"]
+        row: dict[str, Any] = {"arm": name}
+        for measure, values in measures.items():
+            row |= dict(zip(_columns(measure), estimate(values), strict=True))
+        rows.append(row)
+    table = pd.DataFrame(rows)
+    first = ["arm", *(c for measure in HEADLINES if measure in table for c in _columns(measure))]
+    return table[first + [column for column in table if column not in first]]
+
+
+def _columns(measure: str) -> tuple[str, str, str]:
+    return measure, f"{measure}_low", f"{measure}_high"
+
+
+def _blocks(baseline: pd.DataFrame) -> tuple[Array, str]:
+    """Episodes of one day share its prices and weather, so they are not separate evidence."""
+    if "start_utc" in baseline and baseline["start_utc"].nunique() >= FEWEST_DAYS_RESAMPLED:
+        return baseline["start_utc"].to_numpy(str), "days"
+    return baseline["episode"].to_numpy(), "episodes"
+
+
+def _means(
+    table: pd.DataFrame, optimal: Array | None, bootstrap: PairedBootstrap, arm: int
+) -> Means:
+    seeds = table["seed"].nunique()
+    columns = {"return": table["return"].to_numpy(float)}
+    for name in table.columns.difference(NOT_MEASURES, sort=False):
+        key = OBJECTIVE + name.split(".", 2)[2] if name.startswith("reward.") else name
+        columns[key] = columns.get(key, 0) + table[name].to_numpy(float)
+    if optimal is not None:
+        columns["optimal_return"] = np.tile(optimal, seeds)
+        columns["regret"] = columns["optimal_return"] - columns["return"]
+    values = np.array(list(columns.values())).reshape(len(columns), seeds, -1)
+    means = dict(zip(columns, bootstrap.means(values, arm), strict=True))
+    if optimal is not None:
+        best = means.pop("optimal_return")
+        if regret(columns["return"], columns["optimal_return"])["regret_pct"] is not None:
+            means["regret_pct"] = _percent(means["regret"], best)
+    return means
+
+
+def _against_rule(own: Means, rule: Means) -> Means:
+    measures = {"gain_over_rule": own["return"] - rule["return"]}
+    if "cost_cents" in rule:
+        measures["saved_cents"] = rule["cost_cents"] - own["cost_cents"]
+        measures["saved_pct"] = _percent(measures["saved_cents"], rule["cost_cents"])
+    return measures
+
+
+def _percent(part: Array, whole: Array) -> Array:
+    return 100 * np.divide(part, np.abs(whole), out=np.full_like(part, np.nan), where=whole != 0)
+
+
+def comparison_title(metrics: dict[str, Any]) -> str:
+    changed = ", changed from the agents' model" if metrics["wrong_model"] else ""
+    return f"Comparison on {metrics['env']}{changed}{synthetic_label(metrics)}"
+
+
+def measure_label(measure: str) -> str:
+    if measure.startswith(OBJECTIVE):
+        return f"Unweighted {measure.removeprefix(OBJECTIVE)} reward"
+    return HEADLINES.get(measure) or label(measure)
+
+
+def _as_text(table: pd.DataFrame, episodes: int) -> pd.DataFrame:
+    """Arms side by side. Headline measures come with their intervals."""
+    measures = [name for name in table if f"{name}_low" in table and name not in HEADLINES]
+    rows = []
+    for measure in (measure for measure in HEADLINES if measure in table):
+        mean, low, high = (table[column] for column in _columns(measure))
+        ends = ["" if np.isnan(pair[0]) else interval(pair) for pair in zip(low, high, strict=True)]
+        rows += [[HEADLINES[measure], *map(number, mean)], ["  95% interval", *ends]]
+    for measure in sorted(measures, key=lambda name: not name.startswith(OBJECTIVE)):
+        rows.append([measure_label(measure), *map(number, table[measure])])
+    rows.append(["Seeds", *map(str, table["seeds"])])
+    rows.append(["Training (s)", *(number(s or None) for s in table["training_seconds"])])
+    rows.append(["Decision (µs)", *(number(1e6 * s) for s in table["decision_seconds"])])
+    return pd.DataFrame(rows, columns=[f"Mean of {episodes} episodes", *table["arm"]])
+
+
+def _notes(metrics: dict[str, Any], table: pd.DataFrame, resampled: str) -> list[str]:
+    seeds = ", and each arm's seeds" if table["seeds"].max() > 1 else ""
+    notes = [f"Intervals: a paired bootstrap over {resampled}{seeds}."]
+    if ((table["training_seconds"] > 0) & (table["seeds"] == 1)).any():
+        notes.append("With one seed, an interval leaves out the luck of training; see seeds=.")
+    if note := next(iter(metrics["arms"].values()))["eval"]["optimum_note"]:
+        notes.append(f"Regret is against: {note}.")
+    if "saved_cents" in table:
+        frugal = table["arm"][(table["saved_cents"] > 0) & (table["gain_over_rule"] < 0)]
+        if len(frugal):
+            notes.append(
+                f"A smaller bill but a lower mean return than rule's: {', '.join(frugal)}. "
+                "That saving is paid for in the other objectives."
+            )
+    if "wrong_model_cost" in table:
+        notes.append("Right model: the same agent, trained or planned on the home that is scored.")
+    return notes

@@ -1,1 +1,0 @@
-"""Run folders, checkpoints, statistics, plots and reports."""

@@ -1,0 +1,1 @@
+"""Launching, jobs, sweeps and resume."""

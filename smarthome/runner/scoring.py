@@ -1,0 +1,92 @@
+"""Scores a run's agents beside `rule` and the optimum, and saves the tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smarthome.agents.base import Agent, AgentSettings, Problem
+from smarthome.agents.rule import Rule
+from smarthome.config.registries import AGENTS
+from smarthome.config.schema import Config
+from smarthome.config.world import World
+from smarthome.evaluation.optimum import optimum
+from smarthome.evaluation.statistics import NOT_MEASURES, summarise
+from smarthome.evaluation.tables import score
+from smarthome.reporting.progress import progress
+from smarthome.reporting.summary import for_terminal, summary_table, title
+from smarthome.runner.jobs import synthetic_groups
+from smarthome.storage.folder import TRAINING_COLUMNS, RunFolder
+
+
+def untrained_agents(config: Config, problem: Problem) -> dict[int, Agent]:
+    """One for each seed, or just one if the seed makes no difference."""
+    build = AGENTS.builder(config.name("agent"))
+    seeds = config.seed_list if getattr(build, "is_random", False) else [config.seed]
+    return {seed: build(config.agent, problem, seed) for seed in seeds}
+
+
+def evaluate(
+    config: Config,
+    world: World,
+    folder: RunFolder,
+    agents: Mapping[int, Agent],
+    effort: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """`agents` maps seeds to agents. `effort` is what training took, if there was any."""
+    problem, episodes = world.problem, world.evaluation_episodes(config)
+    decisions = len(agents) * len(episodes) * problem.home.clock.steps
+    with progress("Evaluating", decisions, folder.verbose) as advance:
+        scores = {
+            seed: score(agent, problem, episodes, config.eval.trajectories, advance)
+            for seed, agent in agents.items()
+        }
+    by_episode = _with_seeds({seed: result.episodes for seed, result in scores.items()})
+    baseline = _with_seeds({0: score(Rule(AgentSettings(), problem), problem, episodes).episodes})
+    best = optimum(problem, episodes) if config.eval.optimum else None
+    if best:
+        by_episode["optimal_return"] = np.tile(best.returns, len(agents))
+        baseline["optimal_return"] = best.returns
+
+    folder.write_table("episodes.csv", by_episode)
+    folder.write_table("rule_episodes.csv", baseline)
+    by_step = _with_seeds({seed: result.trajectories for seed, result in scores.items()})
+    folder.write_table("trajectories.csv", by_step)
+    if effort is None:
+        folder.write_table("training.csv", pd.DataFrame(columns=TRAINING_COLUMNS))
+
+    seconds = float(np.mean([result.seconds_per_decision for result in scores.values()]))
+    about_optimum = {"optimum_kind": best and best.kind, "optimum_note": best and best.note}
+    metrics = {
+        "agent": config.name("agent"),
+        "env": config.name("env"),
+        "synthetic": synthetic_groups(config),
+        "measures": [c for c in baseline if c not in NOT_MEASURES and not c.startswith("reward.")],
+        "train": effort or {"seconds": 0.0, "env_steps": 0},
+        "eval": summarise(by_episode) | about_optimum,
+        "rule": summarise(baseline),
+        "decisions": {"seconds_each": seconds} | next(iter(agents.values())).statistics(),
+    }
+    _close(metrics, folder)
+    return metrics
+
+
+def _with_seeds(tables: dict[int, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["seed"]).reset_index("seed").reset_index(drop=True)
+
+
+def _close(metrics: dict[str, Any], folder: RunFolder) -> None:
+    table = summary_table(metrics)
+    folder.write_table("summary.csv", table)
+    folder.say(for_terminal(table, title(metrics)))
+    if note := metrics["eval"]["optimum_note"]:
+        folder.say(f"Optimum: {note}")
+    reported = {key: value for key, value in metrics["decisions"].items() if key != "seconds_each"}
+    if reported:
+        folder.say(
+            ", ".join(
+                f"{key}: {value:.4g}" if isinstance(value, float) else f"{key}: {value}"
+                for key, value in reported.items()
+            )
+        )

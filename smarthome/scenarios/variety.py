@@ -1,0 +1,40 @@
+"""Makes many training days out of few, so that a learner cannot know them by heart."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from smarthome.homes.episodes import Episodes
+from smarthome.schema import Array, NonNegative, Positive, Settings
+
+SPIKE_MEAN_STEPS = 2.2
+SPIKE_SPREAD = 1.0  # standard deviation of the logarithm of a spike's height
+DOWNWARD_SPIKE_SHARE = 0.15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Augmentation(Settings):
+    level_spread: NonNegative = 0.0  # of the logarithm of a factor on all of a day's prices
+    spikes: NonNegative = 0.0  # added to an episode's real-time prices, on average
+    spike_height: Positive = 1.0  # the median, in multiples of the day's mean price
+    outdoor_spread_c: NonNegative = 0.0
+
+    def applied(self, episodes: Episodes, rng: np.random.Generator) -> Episodes:
+        signals, count = dict(episodes.signals), len(episodes)
+        if "price" in signals and (self.level_spread or self.spikes):
+            level = rng.lognormal(0, self.level_spread, count)
+            signals["price"] = level * (signals["price"] + self._spikes(signals["price"], rng))
+            signals["day_ahead"] = level * signals["day_ahead"]
+        if "outdoor_c" in signals and self.outdoor_spread_c:
+            signals["outdoor_c"] = signals["outdoor_c"] + rng.normal(
+                0, self.outdoor_spread_c, count
+            )
+        return replace(episodes, signals=signals)
+
+    def _spikes(self, price: Array, rng: np.random.Generator) -> Array:
+        added = np.zeros(price.shape)
+        for step, episode in np.argwhere(rng.random(price.shape) < self.spikes / len(price)):
+            sign = -1 if rng.random() < DOWNWARD_SPIKE_SHARE else 1
+            height = sign * self.spike_height * rng.lognormal(0, SPIKE_SPREAD)
+            added[step : step + rng.geometric(1 / SPIKE_MEAN_STEPS), episode] = height
+        return added * np.abs(price).mean(0)

@@ -1,0 +1,1 @@
+"""Reads series from the files that people have."""

@@ -1,0 +1,1 @@
+"""Run folders, format versions and migrations."""

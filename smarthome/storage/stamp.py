@@ -1,0 +1,35 @@
+"""`run.json`: what a run depended on besides its config."""
+
+import platform
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from smarthome.storage.folder import FORMAT, STAMP, RunFolder
+
+PACKAGES = ("smarthome", "numpy", "scipy", "pandas", "torch", "numba", "cvxpy", "highspy")
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+
+
+def write_stamp(folder: RunFolder, kind: str, **facts: Any) -> None:
+    """`kind` is "run" or "sweep"."""
+    folder.write_json(STAMP, {"format": FORMAT, "kind": kind, "versions": versions(), **facts})
+
+
+def data_changes(stamp: dict[str, Any], data: dict[str, Any]) -> list[str]:
+    """The series whose contents differ from those that the stamp records."""
+    then, now = stamp.get("data", {}).get("sha256", {}), data.get("sha256", {})
+    return [name for name in then if name in now and then[name] != now[name]]
+
+
+def version_changes(stamp: dict[str, Any]) -> list[str]:
+    then = stamp.get("versions", {})
+    return [
+        f"{name} {then.get(name)} -> {now}"
+        for name, now in versions().items()
+        if then.get(name) != now
+    ]

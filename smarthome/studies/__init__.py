@@ -1,0 +1,1 @@
+"""One published or public result each, with its claims and plots."""

@@ -1,0 +1,1 @@
+"""Ways to give every home of a fleet a controller."""

@@ -1,0 +1,1 @@
+"""The figures and claims of NREL's paper on transfer between homes."""

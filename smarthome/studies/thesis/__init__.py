@@ -1,0 +1,1 @@
+"""The figures and claims of the thesis on multi-advisor deep reinforcement learning."""

@@ -1,1 +1,0 @@
-"""The saved studies behind `experiment=`."""

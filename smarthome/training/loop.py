@@ -1,0 +1,185 @@
+"""The training loop of every learner, with checkpoints that resume it exactly."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from smarthome.agents.learning.base import Learner, Trained
+from smarthome.config.registries import AGENTS
+from smarthome.config.saved import policies
+from smarthome.config.schema import Config
+from smarthome.config.world import World
+from smarthome.errors import SmarthomeError
+from smarthome.evaluation.tables import score
+from smarthome.reporting.progress import progress
+from smarthome.schema import Array
+from smarthome.storage.folder import CHECKPOINT, TRAINING_COLUMNS, RunFolder
+from smarthome.storage.tensors import load_tensors, save_policy, save_tensors
+from smarthome.training.tensorboard import curve_writer
+from smarthome.training.transfer import warm_start
+
+
+def train(config: Config, world: World, folder: RunFolder) -> tuple[Trained, dict[str, Any]]:
+    """The trained networks, and the `train` entry of the metrics."""
+    training = Training(config, world, folder)
+    if folder.has(CHECKPOINT):
+        training.restore()
+    else:
+        training.begin()
+    training.run()
+    save_policy(folder, training.trained)
+    episodes = training.rounds * training.learner.episodes_per_round
+    return training.trained, {
+        "seconds": training.seconds,
+        "episodes": episodes,
+        "env_steps": episodes * config.home.clock.steps * config.seeds,
+        **({"transfer": training.transfer} if training.transfer else {}),
+    }
+
+
+class Training:
+    def __init__(self, config: Config, world: World, folder: RunFolder) -> None:
+        if config.device == "cuda" and not torch.cuda.is_available():
+            raise SmarthomeError("device=cuda, but PyTorch finds no GPU here; use device=cpu")
+        self.config, self.world, self.folder = config, world, folder
+        self.learner: Learner = AGENTS.builder(config.name("agent"))(
+            config.agent, world.problem, world.training, config.seed_list, config.device
+        )
+        self.rounds = -(-config.training_episodes // self.learner.episodes_per_round)
+        probes = config.train.probes
+        self.probe_rounds = (
+            set(np.linspace(0, self.rounds, probes + 1).round()) if probes else set()
+        )
+        self.done, self.seconds = 0, 0.0
+        self.transfer: dict[str, Any] = {}
+        self.curves: dict[str, list[Array]] = {}  # for each round, a value for each seed
+        self.probes: list[dict[str, float]] = []
+
+    @property
+    def trained(self) -> Trained:
+        mean_price = self.world.problem.mean_price
+        return Trained(self.config.seed_list, self.learner.networks(), mean_price)
+
+    def begin(self) -> None:
+        started = time.perf_counter()
+        self.transfer = warm_start(self.config, self.world, self.learner, self.folder)
+        self.seconds = time.perf_counter() - started
+        self._probe()
+
+    def run(self) -> None:
+        config, saved_at = self.config, time.monotonic()
+        with (
+            progress("Training", self.rounds, self.folder.verbose, self.done) as advance,
+            curve_writer(self.folder, config.seed_list, config.train.tensorboard) as log,
+            _deferred_interrupt() as interrupted,
+        ):
+            while self.done < self.rounds:
+                figures = self._round()
+                log(self.done * self.learner.episodes_per_round, figures)
+                self._probe()
+                advance(1)
+                if interrupted() or time.monotonic() - saved_at >= config.train.checkpoint_seconds:
+                    self.save()
+                    saved_at = time.monotonic()
+                if interrupted():
+                    raise KeyboardInterrupt
+        self.save()
+
+    def save(self) -> None:
+        curves = {f"curve.{k}": torch.from_numpy(np.array(v)) for k, v in self.curves.items()}
+        facts = {
+            "done": self.done,
+            "seconds": self.seconds,
+            "transfer": self.transfer,
+            "probes": self.probes,
+            "curves": list(self.curves),
+        }
+        save_tensors(self.folder, CHECKPOINT, self.learner.state() | curves, facts)
+        self.folder.write_table("training.csv", self._curve_table())
+        if self.probes:
+            self.folder.write_table("probes.csv", pd.DataFrame(self.probes))
+
+    def restore(self) -> None:
+        try:
+            tensors, facts = load_tensors(self.folder, CHECKPOINT)
+        except SmarthomeError as error:
+            raise SmarthomeError(f"{error}. Delete it to resume from the start") from None
+        state = self.learner.state()
+        if any(key not in tensors or tensors[key].shape != state[key].shape for key in state):
+            raise SmarthomeError(f"{self.folder.path / CHECKPOINT} does not fit the saved config")
+        with torch.no_grad():
+            for key, tensor in state.items():
+                tensor.copy_(tensors[key])
+        self.done, self.seconds = facts["done"], facts["seconds"]
+        self.transfer, self.probes = facts["transfer"], facts["probes"]
+        self.curves = {name: list(tensors[f"curve.{name}"].numpy()) for name in facts["curves"]}
+        self.folder.say(f"Resuming after {self.done * self.learner.episodes_per_round} episodes.")
+
+    def _round(self) -> dict[str, Array]:
+        started = time.perf_counter()
+        figures = self.learner.train_round(self.done, self.rounds)
+        self.seconds += time.perf_counter() - started
+        self.done += 1
+        finite = np.isfinite(list(figures.values())).all(0)
+        for tensor in self.learner.networks().values():
+            finite &= tensor.detach().flatten(1).sum(1).isfinite().cpu().numpy()
+        if not finite.all():
+            raise SmarthomeError(
+                f"training turned to NaN or infinity for seed "
+                f"{self.config.seed_list[finite.argmin()]} by episode "
+                f"{self.done * self.learner.episodes_per_round}; lower agent.learning_rate"
+            )
+        for name, values in figures.items():
+            self.curves.setdefault(name, []).append(np.asarray(values, dtype=float))
+        return figures
+
+    def _probe(self) -> None:
+        if self.done not in self.probe_rounds:
+            return
+        problem, episodes = self.world.problem, self.world.evaluation_episodes(self.config)
+        episode = self.done * self.learner.episodes_per_round
+        for seed, policy in policies(self.config, problem, self.trained).items():
+            mean = float(score(policy, problem, episodes).episodes["return"].mean())
+            self.probes.append({"seed": seed, "episode": episode, "return": mean})
+
+    def _curve_table(self) -> pd.DataFrame:
+        """One row for each seed and round; `episode` and `env_steps` count for one seed."""
+        if not self.curves:
+            return pd.DataFrame(columns=TRAINING_COLUMNS)
+        episodes = np.arange(1, self.done + 1) * self.learner.episodes_per_round
+        episodes = np.tile(episodes, self.config.seeds)
+        return pd.DataFrame(
+            {
+                "seed": np.repeat(self.config.seed_list, self.done),
+                "episode": episodes,
+                "env_steps": episodes * self.config.home.clock.steps,
+            }
+            | {name: np.array(values).T.ravel() for name, values in self.curves.items()}
+        )
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
+    """Lets the first Ctrl-C wait for the round's end, where a checkpoint is whole."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield pressed.is_set
+        return
+
+    def on_interrupt(*_: object) -> None:
+        if pressed.is_set():
+            raise KeyboardInterrupt
+        pressed.set()
+
+    before = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield pressed.is_set
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -1,0 +1,164 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import smarthome
+from smarthome import SmarthomeError
+from smarthome.cli import main
+from smarthome.config.compose import configure
+from smarthome.config.registries import AGENTS
+from smarthome.runner.jobs import Results
+from smarthome.runner.parallel import run_jobs
+from smarthome.runner.sweep_jobs import expand
+from smarthome.storage.folder import RunFolder
+from tests.runner.job_helpers import QUICK, Fickle, FickleSettings, same_files
+
+SETPOINT = "env.appliances.heater.setpoint_c"
+
+
+@pytest.fixture(autouse=True)
+def in_one_process(monkeypatch, tmp_path):
+    monkeypatch.setenv("SMARTHOME_WORKERS", "1")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def fickle(monkeypatch, tmp_path):
+    """The arguments that choose an agent which was registered in this process only."""
+    monkeypatch.setattr(AGENTS, "_entries", dict(AGENTS._entries))
+    monkeypatch.setattr(AGENTS, "registered", {})
+    AGENTS.register("fickle", FickleSettings, Fickle)
+    (tmp_path / "mine/agent").mkdir(parents=True)
+    (tmp_path / "mine/agent/fickle.yaml").write_text(f"name: fickle\ncure: {tmp_path}/cure")
+    return ["--config-dir", str(tmp_path / "mine"), "agent=fickle"]
+
+
+def sweep(*overrides):
+    return smarthome.run(["-m", *QUICK, *overrides], verbose=False)
+
+
+def test_choices_ranges_and_globs_expand_in_hydras_order():
+    jobs = list(expand(["agent=glob(*_dqn)", "plots=false", "seed=range(4,8,2)"]))
+    assert [texts for _, texts in jobs] == [
+        [f"agent={agent}_dqn", "plots=false", f"seed={seed}"]
+        for agent in ("centralized", "independent")
+        for seed in (4, 6)
+    ]
+    lists = expand(["agent.network.hidden=[8],[4,4]", "prices.path='a, b.csv',c.csv"])
+    assert list(lists)[2][0] == {"agent.network.hidden": "[4,4]", "prices.path": "a, b.csv"}
+
+
+def test_jobs_equal_single_runs_and_their_seeds_are_pooled(tmp_path, tiny_run):
+    results = sweep("agent=rule,random", "seed=0,1,2")
+    assert results.path.parent == tmp_path / "outputs"
+    assert same_files(results.path / "4", tiny_run(*QUICK, "agent=random", "seed=1"))
+    returns = [Results(results.path / job).table("episodes")["return"].mean() for job in "345"]
+    ends = stats.t.interval(0.95, 2, np.mean(returns), stats.sem(returns))
+    rule, random = results["groups"]
+    assert (random["agent"], random["seeds"], random["interval_over"]) == ("random", 3, "seeds")
+    assert random["return_mean"] == pytest.approx(np.mean(returns))
+    assert (random["return_low"], random["return_high"]) == pytest.approx(ends)
+    assert rule["interval_over"] == "episodes" and rule["return_low"] < rule["return_high"]
+    assert (results.path / "plots/sweep.png").exists()
+
+
+def test_a_seed_that_two_jobs_share_counts_once():
+    assert sweep("agent=random", "seeds=2", "seed=0,1")["groups"][0]["seeds"] == 3
+
+
+@pytest.mark.parametrize(
+    ("overrides", "words"),
+    [
+        (["agent=rule,randon"], r"job 1 \(agent=randon\).*Did you mean 'random'"),
+        (["agent=rule", "seeds=1,0"], r"job 1 \(seeds=0\)"),
+        (["seed=range(3,3)"], "has no values"),
+        (["seed=range(1000000000)"], "more than 100,000 jobs"),
+        (["seed=interval(0,1)"], "no list of values"),
+        (["seed=0,1", "seed=2"], "give it once"),
+        (["seed=0,1", "hydra/launcher=jobib"], "Did you mean 'joblib'"),
+        (["seed=0,1", "hydra.launcher.n_jobs=2"], "needs a launcher"),
+        (["seed=0,1", "hydra/launcher=joblib", "hydra.launcher.jobs=2"], "hydra.launcher.jobs"),
+        (["seed=0,1", "hydra.sweep.subdir=x"], "has no effect"),
+    ],
+)
+def test_bad_sweeps_are_refused_before_any_work(tmp_path, overrides, words):
+    with pytest.raises(SmarthomeError, match=words):
+        sweep(*overrides)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_is_never_overwritten(tmp_path):
+    (tmp_path / "used/1").mkdir(parents=True)
+    with pytest.raises(SmarthomeError, match="already holds '1'"):
+        sweep("agent=rule,random", "hydra.sweep.dir=used")
+    sweep("agent=rule", "hydra.sweep.dir=used")
+    with pytest.raises(SmarthomeError, match="already holds results"):
+        sweep("agent=random", "hydra.sweep.dir=used")
+
+
+@pytest.mark.parametrize("launcher", [[], ["hydra/launcher=joblib"]], ids=["own", "joblib"])
+def test_failures_are_listed_while_the_others_go_on(
+    tmp_path, fickle, launcher, monkeypatch, capsys
+):
+    monkeypatch.setenv("SMARTHOME_WORKERS", "2")
+    folder = tmp_path / "it's a sweep"
+    fates = ["agent.fate=raises,dies,works,lives", f"hydra.sweep.dir={folder}"]
+    assert main(["-m", *fickle, *QUICK, *fates, *launcher]) == 1
+    error = capsys.readouterr().err.splitlines()[-1]
+    assert "2 of 4 jobs failed. job 0 (agent.fate=raises): RuntimeError: out of luck;" in error
+    assert "job 1 (agent.fate=dies): its process died" in error
+    assert 'raise RuntimeError("out of luck")' in (folder / "0/traceback.txt").read_text()
+    assert "died" in (folder / "1/traceback.txt").read_text()
+    assert list(Results(folder).table("jobs")["finished"]) == [False, False, True, True]
+    survivor = Results(folder / "3")["decisions"]
+    assert survivor["pid"] != os.getpid()
+    assert launcher or survivor["threads"] == "1"
+
+    monkeypatch.setenv("SMARTHOME_WORKERS", "1")
+    (tmp_path / "cure").touch()
+    assert main([f"resume={folder}"]) == 0
+    assert Results(folder)["finished"] == 4
+    assert Results(folder / "3")["decisions"] == survivor
+    assert not list(folder.glob("*/traceback.txt"))
+
+
+def test_rerun_repeats_a_sweep_and_says_what_changed(tmp_path, price_file):
+    first = sweep("agent=random", f"{SETPOINT}=19,20,21", *price_file())
+    again = smarthome.run([f"rerun={first.path}", "hydra/launcher=basic"], verbose=False)
+    assert again.path != first.path and again["groups"] == first["groups"]
+    assert "are those of the source" in (again.path / "run.log").read_text()
+    price_file(days=21)
+    changed = smarthome.run([f"rerun={first.path}", "eval.episodes=2"], verbose=False)
+    assert (
+        "The data has changed since the source run: price" in (changed.path / "run.log").read_text()
+    )
+    assert Results(changed.path / "2").config["env"]["appliances"]["heater"]["setpoint_c"] == 21
+    assert len(Results(changed.path / "2").table("episodes")) == 2
+    with pytest.raises(SmarthomeError, match="cannot change what is swept"):
+        smarthome.run([f"rerun={first.path}", f"{SETPOINT}=5"])
+    with pytest.raises(SmarthomeError, match="is a sweep; give one of its jobs"):
+        smarthome.run(["task=evaluate", f"source={first.path}"])
+
+
+def test_run_jobs_skips_what_is_finished_and_lists_every_failure(tmp_path, price_file):
+    prices, folder = price_file(), RunFolder(tmp_path / "study")
+    needy = configure([*QUICK, "agent=rule", *prices])
+    jobs = {"a": needy, "b/c": needy, "d": configure([*QUICK, "agent=rule"])}
+    shutil.move(tmp_path / "prices.csv", tmp_path / "away")
+    with pytest.raises(SmarthomeError, match=r"2 of 3 jobs failed\. a, b/c: .*prices\.csv"):
+        run_jobs(jobs, folder)
+    before = (folder.path / "runs/d/metrics.json").stat().st_mtime_ns
+    price_file()
+    results = run_jobs(jobs, folder)
+    assert results["b/c"].path == folder.path / "runs/b/c" and results["b/c"]["agent"] == "rule"
+    assert (folder.path / "runs/d/metrics.json").stat().st_mtime_ns == before
+
+
+def test_a_tasks_jobs_go_through_the_launcher_that_the_command_names(tiny_run):
+    results = tiny_run(*QUICK, "task=compare", "task.agents=[random]", "hydra/launcher=basic")
+    assert len(list(results.path.glob(".launches/*/*.ended"))) == 2
+    with pytest.raises(SmarthomeError, match="no effect on a single run"):
+        tiny_run("hydra/launcher=basic")
