@@ -31,7 +31,7 @@ class SavedRun:
         if self.folder.read_json(STAMP).get("kind") == "sweep":
             path = self.folder.path
             raise SmarthomeError(f"{path} is a sweep; give one of its jobs, such as {path / '0'}")
-        saved = self.folder.read_yaml(CONFIG)
+        saved = self.folder.read_config()
         try:
             return validate(saved)
         except SmarthomeError as error:

@@ -13,7 +13,7 @@ from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import Policy
 from smarthome.reporting.labels import unit
 from smarthome.schema import Array
-from smarthome.storage.folder import FORMAT
+from smarthome.storage.migrations import FORMAT
 
 OPSET = 18
 OUTPUT = "settings"

@@ -10,16 +10,8 @@ from smarthome.config.registries import TASKS
 from smarthome.config.schema import Config
 from smarthome.config.world import Inputs, World, build_world
 from smarthome.errors import SmarthomeError
-from smarthome.storage.folder import (
-    CHECKPOINT,
-    CONFIG,
-    FORMAT,
-    LOCK,
-    LOG,
-    METRICS,
-    STAMP,
-    RunFolder,
-)
+from smarthome.storage.folder import CHECKPOINT, CONFIG, LOCK, LOG, METRICS, STAMP, RunFolder
+from smarthome.storage.migrations import FORMAT
 from smarthome.storage.stamp import data_changes, versions, write_stamp
 
 if TYPE_CHECKING:
@@ -50,7 +42,7 @@ class Results:
 
     @property
     def config(self) -> dict[str, Any]:
-        return RunFolder(self.path).read_yaml(CONFIG)
+        return RunFolder(self.path).read_config()
 
     def table(self, name: str) -> "pd.DataFrame":
         """A saved table, such as "episodes", "training" or "trajectories"."""
@@ -93,7 +85,7 @@ def run_new_job(config: Config, folder: RunFolder) -> Results:
 def _finish(config: Config, folder: RunFolder) -> None:
     if not folder.has(STAMP):
         versions()  # slow at first, and a kill between the next two lines leaves half a run
-        folder.write_yaml(CONFIG, config.plain)
+        folder.write_config(config.plain)
         write_stamp(folder, "run", seeds=config.seed_list)
     task: Task = TASKS.builder(config.name("task"))
     try:

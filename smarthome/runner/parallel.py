@@ -10,7 +10,7 @@ from smarthome.errors import SmarthomeError
 from smarthome.reporting.progress import progress
 from smarthome.runner.jobs import TRACEBACK, Results
 from smarthome.runner.workers import execute, in_workers, worker_count
-from smarthome.storage.folder import CONFIG, RunFolder
+from smarthome.storage.folder import RunFolder
 
 RUNS = "runs"
 
@@ -35,7 +35,7 @@ def run_jobs(jobs: Mapping[str, Config], folder: RunFolder) -> dict[str, Results
     paths = {name: folder.path / RUNS / name for name in jobs}
     for name, path in paths.items():
         if not (place := RunFolder(path)).finished:
-            place.write_yaml(CONFIG, jobs[name].plain)
+            place.write_config(jobs[name].plain)
     threads = max((config.threads for config in jobs.values()), default=1)
     raise_failures(finish_jobs(paths, folder, threads), len(jobs), folder)
     return {name: Results(path) for name, path in paths.items()}

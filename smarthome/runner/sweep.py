@@ -8,7 +8,8 @@ from smarthome.runner.jobs import Results
 from smarthome.runner.launch import Command, is_sweep, resumable, say_changes, say_resuming
 from smarthome.runner.parallel import finish_jobs, raise_failures
 from smarthome.runner.sweep_jobs import Job, job_name, planned_jobs, repeated_jobs
-from smarthome.storage.folder import CONFIG, FORMAT, METRICS, STAMP, RunFolder
+from smarthome.storage.folder import CONFIG, METRICS, STAMP, RunFolder
+from smarthome.storage.migrations import FORMAT
 from smarthome.storage.stamp import data_changes, write_stamp
 
 
@@ -39,7 +40,7 @@ def _queue(jobs: list[Job], folder: RunFolder, command: Command) -> None:
     for name in filter(folder.has, map(str, range(len(jobs)))):
         raise SmarthomeError(f"{folder.path} already holds '{name}'; choose another folder")
     for number, job in enumerate(jobs):
-        folder.write_yaml(f"{number}/{CONFIG}", job.config)
+        RunFolder(folder.path / str(number)).write_config(job.config)
     folder.write_json(JOB_LIST, {"jobs": [job.values for job in jobs]})
     given = {"overrides": command.overrides, "launcher": command.hydra_overrides}
     folder.write_yaml(CONFIG, given | {"rerun": command.rerun})

@@ -14,7 +14,7 @@ from smarthome.config.schema import Config, validate
 from smarthome.errors import SmarthomeError
 from smarthome.reporting.sweep_tables import swept_values
 from smarthome.runner.launch import config_for
-from smarthome.storage.folder import CONFIG, RunFolder
+from smarthome.storage.folder import RunFolder
 
 MOST_JOBS = 100_000
 
@@ -93,7 +93,7 @@ def repeated_jobs(source: RunFolder, overrides: Sequence[str]) -> list[Job]:
             )
     for number, values in enumerate(every):
         try:
-            saved = validate(RunFolder(source.path / str(number)).read_yaml(CONFIG))
+            saved = validate(RunFolder(source.path / str(number)).read_config())
             jobs.append(Job.of(values, configure(overrides, saved.plain)))
         except SmarthomeError as error:
             raise _in_job(number, values, error) from None

@@ -19,7 +19,7 @@ from smarthome.config.options import searching, user_dirs
 from smarthome.config.schema import validate
 from smarthome.errors import SmarthomeError
 from smarthome.runner.jobs import TRACEBACK, run_job
-from smarthome.storage.folder import CONFIG, RunFolder
+from smarthome.storage.folder import RunFolder
 
 WORKERS = "SMARTHOME_WORKERS"
 THREAD_LIMITS = (
@@ -34,7 +34,7 @@ def execute(path: Path) -> str | None:
     """Finish the job whose config is in this folder. Returns the cause if it fails."""
     folder = RunFolder(path)
     try:
-        run_job(validate(folder.read_yaml(CONFIG)), folder)
+        run_job(validate(folder.read_config()), folder)
     except Exception:
         return record_failure(path, traceback.format_exc())
     return None

@@ -15,11 +15,11 @@ from filelock import FileLock, Timeout
 from rich.console import Console, RenderableType
 
 from smarthome.errors import SmarthomeError
+from smarthome.storage.migrations import FORMAT, check_format, migrated
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
 LOG_WIDTH = 120
 OUTPUTS = "outputs"
 CONFIG, STAMP, METRICS, LOG, LOCK = "config.yaml", "run.json", "metrics.json", "run.log", ".lock"
@@ -115,6 +115,9 @@ class RunFolder:
         options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "encoding": "utf-8"}
         self.write_bytes(name, yaml.dump(content, Dumper=yaml.CSafeDumper, **options))
 
+    def write_config(self, config: dict[str, Any]) -> None:
+        self.write_yaml(CONFIG, {"format": FORMAT} | config)
+
     def write_table(self, name: str, table: "pd.DataFrame") -> None:
         escaped = _with_text_replaced(table, FORMULA_START, "'")
         self.write_bytes(name, escaped.to_csv(index=False, lineterminator="\n").encode())
@@ -126,6 +129,9 @@ class RunFolder:
     def read_yaml(self, name: str) -> dict[str, Any]:
         with self._reading(name) as path:
             return _mapping(yaml.load(path.read_bytes(), Loader=yaml.CSafeLoader))
+
+    def read_config(self) -> dict[str, Any]:
+        return migrated(self.read_yaml(CONFIG), self.path / CONFIG)
 
     def read_table(self, name: str, as_text: bool = False) -> "pd.DataFrame":
         import pandas as pd
@@ -162,13 +168,6 @@ class RunFolder:
             raise SmarthomeError(f"{self.path} has no {name}") from None
         except (OSError, ValueError, yaml.YAMLError) as error:
             raise SmarthomeError(f"{self.path / name} is damaged: {error}") from None
-
-
-def check_format(found: object, path: Path) -> None:
-    if found != FORMAT:
-        raise SmarthomeError(
-            f"{path} has format {found}, and this version of smarthome reads format {FORMAT}"
-        )
 
 
 def _mapping(content: object) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from smarthome.storage.folder import FORMAT, STAMP, RunFolder
+from smarthome.storage.folder import STAMP, RunFolder
+from smarthome.storage.migrations import FORMAT
 
 PACKAGES = ("smarthome", "numpy", "scipy", "pandas", "torch", "numba", "cvxpy", "highspy")
 

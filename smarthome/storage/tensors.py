@@ -10,7 +10,8 @@ import torch
 
 from smarthome.agents.learning.base import Tensors, Trained
 from smarthome.errors import SmarthomeError
-from smarthome.storage.folder import FORMAT, POLICY, RunFolder, check_format
+from smarthome.storage.folder import POLICY, RunFolder
+from smarthome.storage.migrations import FORMAT, check_format
 
 
 def save_tensors(folder: RunFolder, name: str, tensors: Tensors, facts: dict[str, Any]) -> None:

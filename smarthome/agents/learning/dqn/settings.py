@@ -62,6 +62,7 @@ class QSettings(LearnerSettings):
     target_every_steps: Count
     target_smoothing: Annotated[float, Gt(0), Le(1)]
     epsilon: Epsilon
+    ties: Literal["sum", "first"] = "sum"  # a tied scaled vote goes by the unscaled sum
     homes: Annotated[int, Ge(1), Le(65_536)] = 1  # simulated side by side for each seed
     sees: dict[str, tuple[str, ...]] = field(default_factory=dict)  # advisor -> its only sensors
     updates_per_step: Annotated[int, Ge(1), Le(256)] = 1
