@@ -3,6 +3,7 @@ name: file
 path: ???
 column: null
 day_ahead_column: null
+export_column: null  # what exports earn
 unit: null  # such as cents/kWh, EUR/MWh or USD/kWh
 timezone: null  # for times without a zone, such as Europe/Berlin or "-05:00"; null: the file's, else the home's
 stamps: null  # start or end: which end of its interval a time marks

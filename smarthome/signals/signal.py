@@ -37,6 +37,7 @@ class Signal:
     unit: str
     sha256: str
     timezone: str | None = None  # only a zone other than UTC that the source itself states
+    place: tuple[float, float] | None = None  # degrees north and east, if the source states them
     typical_year: bool = False
     synthetic: bool = False
     notes: Mapping[str, str] = field(default_factory=dict)  # how the source was understood

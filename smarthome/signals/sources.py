@@ -44,9 +44,10 @@ class FileSource(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class PriceFile(FileSource):
-    """Prices in a file, with day-ahead prices beside them if it has any."""
+    """Prices in a file, with day-ahead and export prices beside them if it has any."""
 
     day_ahead_column: str | None = None
+    export_column: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import pytest
 from openpyxl import Workbook
 
 from smarthome.errors import SmarthomeError
-from smarthome.signals.load import load_power, load_prices, load_weather
+from smarthome.signals.load import load_column, load_power, load_prices, load_weather
 from smarthome.signals.readers import read_prices, read_weather
 from smarthome.signals.reading import formats
 from smarthome.signals.sources import FileSource, PriceFile
@@ -115,6 +115,22 @@ def test_day_ahead_prices_keep_their_own_gaps(write):
         "day_ahead": [2, 4],
     }
     assert signals["price"].sha256 == hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def test_export_prices_are_a_series_of_their_own(write):
+    path = write("time,Import (p/kWh),Export (p/kWh)", f"{T0},20,9", f"{T1},30,8")
+    signals = load_prices(PriceFile(path=path, export_column="export"), "UTC")
+    assert {key: list(s.values) for key, s in signals.items()} == {
+        "price": [20, 30],
+        "export_price": [9, 8],
+    }
+
+
+def test_any_column_is_read_as_a_chosen_quantity(write):
+    path = write("time,Ph,indoor (°F)", f"{T0},450,68", f"{T1},0,50")
+    heating = load_column(FileSource(path=path, column="Ph", unit="kW"), "building_power", None)
+    indoors = load_column(FileSource(path=path, column="indoor"), "temperature", None)
+    assert [*heating.values, *indoors.values] == pytest.approx([450, 0, 20, 10])
 
 
 def test_workbooks(tmp_path):

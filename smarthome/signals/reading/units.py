@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -180,6 +180,10 @@ PRICES = Quantity(
 TEMPERATURES = Quantity("temperature", "°C", "C, F or K", _temperature_unit, _doubt_temperatures)
 POWERS = Quantity("power", "kW", "W, kW, or Wh or kWh an interval", _power_unit, _doubt_power)
 SUN = Quantity("sunshine", "kW/m²", "W/m2 or kW/m2", _sunshine_unit, _doubt_sunshine)
+QUANTITIES = {
+    **{quantity.name: quantity for quantity in (PRICES, TEMPERATURES, POWERS, SUN)},
+    "building_power": replace(POWERS, doubt=lambda power_kw, unit: None),
+}
 
 
 def is_unit(cell: str) -> bool:
