@@ -1,0 +1,1 @@
+"""Tariffs as utilities write them, and the meter that bills them."""
