@@ -60,7 +60,8 @@ class Controller:
     ) -> pd.DataFrame:
         """Why `act` chooses as it does: a row for each observation, advisor and setting.
 
-        A vote is weighted, and counts from the setting that its advisor likes least.
+        A vote is weighted, and counts from the setting that its advisor likes least. Where
+        votes are scaled, the largest total of `unscaled_vote` wins among the settings that tie.
         """
         rows = self._rows(observations)
         if not len(rows):
@@ -74,7 +75,7 @@ class Controller:
         chosen = policy.decide(rows, legal, weights)
         if advisors.joint is not None:
             chosen = (chosen[:, None] == advisors.joint).all(-1).argmax(1, keepdims=True)
-        row, advisor, setting = np.nonzero(~np.isnan(votes))
+        row, advisor, setting = np.nonzero(~np.isnan(votes["vote"]))
         actor = advisors.actor_of[advisor]
         return pd.DataFrame(
             {
@@ -82,7 +83,10 @@ class Controller:
                 "appliance": np.take(advisors.actors, actor),
                 "advisor": np.take(advisors.names, advisor),
                 "setting": setting,
-                "vote": (votes - np.nanmin(votes, -1, keepdims=True))[row, advisor, setting],
+                **{
+                    name: (each - np.nanmin(each, -1, keepdims=True))[row, advisor, setting]
+                    for name, each in votes.items()
+                },
                 "chosen": chosen[row, actor] == setting,
             }
         )

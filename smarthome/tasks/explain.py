@@ -84,6 +84,8 @@ def _ballot(votes: "pd.DataFrame") -> "pd.DataFrame":
     """One appliance's votes, with a row for each setting."""
     table = votes.pivot_table("vote", "setting", "advisor", sort=False)
     table["total"] = table.sum(axis=1)
+    if "unscaled_vote" in votes:
+        table["tie-break"] = votes.groupby("setting")["unscaled_vote"].sum()
     table[""] = votes.groupby("setting")["chosen"].any().map({True: "chosen", False: ""})
     return table.reset_index()
 

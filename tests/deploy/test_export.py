@@ -56,3 +56,25 @@ def test_an_export_with_foresight_follows_a_schedule_as_the_policy_does(tiny_run
 def test_a_planner_has_nothing_to_export(tiny_run):
     with pytest.raises(smarthome.SmarthomeError, match="agent=rule, which has no policy"):
         tiny_run("task=export", f"source={tiny_run('agent=rule').path}")
+
+
+def test_ties_fall_alike_in_the_policy_its_votes_and_its_export(tiny_run):
+    source = tiny_run(
+        "agent=madrl", "env=nrel_home", "agent.aggregation=scaled", "train.episodes=0"
+    )
+    export = tiny_run("task=export", f"source={source.path}", "task.states=500")
+    policy = smarthome.load_policy(source)
+    seen = np.random.default_rng(0).normal(0, 30, (50, len(policy.features))).astype(np.float32)
+    weights = np.ones(len(policy.channels), np.float32)
+    by_setting = policy.votes(seen, weights).groupby(["observation", "appliance", "setting"])
+    totals = by_setting[["vote", "unscaled_vote", "chosen"]].sum()
+    ranked = totals.sort_values(["vote", "unscaled_vote"]).groupby(["observation", "appliance"])
+    assert ranked["chosen"].last().all()
+    is_tied = ranked["vote"].nunique() == 1
+    assert totals.xs(1, level="setting")["chosen"][is_tied].any()  # not just the first setting
+
+    legal = np.arange(3) < np.array(policy.problem.home.setting_counts)[:, None]
+    feed = {"legal": np.tile(legal, (50, 1, 1)), "weights": np.tile(weights, (50, 1))}
+    session = onnxruntime.InferenceSession(export.path / "policy.onnx")
+    (exported,) = session.run(None, feed | {"observation": seen})
+    assert np.array_equal(exported, policy.act(seen, weights, feed["legal"]))

@@ -36,6 +36,35 @@ def test_madrl_weighs_scaled_votes():
 
 
 @pytest.mark.parametrize(
+    ("ties", "comfort", "weights", "blocked", "chosen"),
+    [
+        ("sum", 50, [1, 1, 0], [], 4),  # 50 of comfort outweighs 4 of energy,
+        ("sum", 3, [1, 1, 0], [], 0),  # and 3 does not
+        ("first", 50, [1, 1, 0], [], 0),
+        ("sum", 50, [1, 1.0001, 0], [], 0),  # no tie
+        ("sum", 50, [0.7, 0.1, 0.6], [], 4),  # in float32, 0.1 + 0.6 > 0.7
+        ("sum", 50, [1, 1, 0], [4], 3),
+        ("sum", 50, [0, 0, 0], [0], 1),
+    ],
+)
+def test_a_tied_vote_goes_by_the_unscaled_sum(ties, comfort, weights, blocked, chosen):
+    network = learner_for(f"agent.ties={ties}").network
+    values = torch.zeros(1, 6, 1, 5)
+    values[0, 0, 0] = torch.tensor([0, 0, 0, comfort / 2, comfort])
+    values[0, 1:3, 0] = torch.tensor([4.0, 0, 0, 0, 0])  # the energy and contract advisors
+    mask = torch.zeros(1, 2, 1, 5, dtype=torch.bool)
+    mask[..., blocked] = True
+    assert network.choose(values, torch.tensor([[weights * 2]]), mask)[0, 0] == chosen
+
+
+def test_a_setting_that_lost_the_vote_does_not_win_the_tie_break():
+    values = torch.zeros(1, 6, 1, 5)
+    values[0, 0, 0] = torch.tensor([50, 75, 100, 0, 0])  # scaled totals: 1.5, 1.5, 1, 0, 0
+    values[0, 1, 0] = torch.tensor([4, 3, 0, 0, 0])  # unscaled: 54, 78, 100, 0, 0
+    assert learner_for().network.choose(values, torch.ones(1, 1, 6), None)[0, 0] == 1
+
+
+@pytest.mark.parametrize(
     ("agent", "networks", "actions"),
     [("madrl", 6, 5), ("independent_dqn", 2, 5), ("centralized_dqn", 1, 25)],
 )

@@ -157,18 +157,28 @@ class QNetwork:
             return torch.unflatten(by_claim, 1, self._groups.shape).sum(2)
         return (by_claim[:, self._groups] * self._is_member[:, :, None, None]).sum(2)
 
-    def votes(self, values: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
-        """What each advisor adds to each action's score."""
-        if self.settings.aggregation == "scaled":
-            values = q_values.scaled_to_unit(values, self.for_advisors(blocked))
+    def weighted(self, values: Tensor, weights: Tensor) -> Tensor:
         return values if self.settings.weighted_rewards else values * self.claim_weights(weights)
 
+    def scaled(self, values: Tensor, blocked: Tensor | None) -> Tensor:
+        if self.settings.aggregation == "sum":
+            return values
+        return q_values.scaled_to_unit(values, self.for_advisors(blocked))
+
     def choose(self, values: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
-        """[seeds, actors, batch, 1]."""
-        scores = self.votes(values, weights, blocked)
-        if self.settings.advisors == "objective":
-            scores = self.sum_by_actor(scores)
+        """[seeds, actors, batch, 1].
+
+        Scaled to [0, 1], two advisors of equal weight tie on an on-off appliance whenever they
+        disagree. Their unscaled values say which of them has more at stake.
+        """
+        scores = self._total(self.scaled(values, blocked), weights)
+        if self.settings.breaks_ties:
+            scores, blocked = self._total(values, weights), q_values.outvoted(scores, blocked)
         return q_values.best_action(scores, blocked)
+
+    def _total(self, values: Tensor, weights: Tensor) -> Tensor:
+        votes = self.weighted(values, weights)
+        return self.sum_by_actor(votes) if self.settings.advisors == "objective" else votes
 
     def greedy(self, columns: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
         values = self.values(self.online, self.encoder.inputs(columns))
@@ -206,10 +216,10 @@ class QPolicy(Policy):
         return by_home if network.joint is None else network.joint[by_home[:, 0]]
 
     @torch.inference_mode()
-    def votes(self, observation: Array, legal: Array, weights: Array) -> Array:
-        """[homes, advisors, actions], NaN where an action is blocked or does not exist.
+    def votes(self, observation: Array, legal: Array, weights: Array) -> dict[str, Array]:
+        """Each is [homes, advisors, actions], NaN where an action is blocked or does not exist.
 
-        Summed votes are in units of weighted return. Scaled ones run from 0 to the weight.
+        Unscaled votes are in units of weighted return. Scaled ones run from 0 to the weight.
         """
         network, encoder = self.network, self.network.encoder
         given = self._lasting(as_floats(weights))[None]
@@ -218,10 +228,17 @@ class QPolicy(Policy):
         values = network.values(network.online, encoder.inputs(columns))
         if encoder.in_shares:
             values = values * encoder.total_weights(given)[:, network.actor_of, :, None]
-        votes = network.votes(values / network.settings.reward_scale, given, blocked)
-        return (
-            q_values.masked(votes, network.for_advisors(blocked), np.nan)[0].numpy().swapaxes(0, 1)
-        )
+        values = values / network.settings.reward_scale
+        kinds = {"vote": network.scaled(values, blocked)}
+        if network.settings.breaks_ties:
+            kinds["unscaled_vote"] = values
+        blocked = network.for_advisors(blocked)
+        return {
+            name: q_values.masked(network.weighted(kind, given), blocked, np.nan)[0]
+            .numpy()
+            .swapaxes(0, 1)
+            for name, kind in kinds.items()
+        }
 
     def _lasting(self, weights: Tensor) -> Tensor:
         times = len(self.weight_sets)

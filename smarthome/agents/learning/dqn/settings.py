@@ -93,6 +93,10 @@ class QSettings(LearnerSettings):
         if self.summed_error_share and not self.weighted_rewards:
             raise SmarthomeError("summed_error_share needs weighted_rewards=true; or set it to 0")
 
+    @property
+    def breaks_ties(self) -> bool:
+        return self.ties == "sum" and self.aggregation == "scaled" and self.advisors == "objective"
+
     def check(self, home: Home) -> None:
         joint_actions = math.prod(home.setting_counts)
         if self.advisors == "home" and joint_actions > MOST_JOINT_ACTIONS:
