@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, TypeAlias
 
-from annotated_types import Ge, Gt, Le
+from annotated_types import Ge, Gt, Le, Len
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -15,6 +15,7 @@ Efficiency = Annotated[float, Gt(0), Le(1)]
 HourOfDay = Annotated[float, Ge(0), Le(24)]
 Count = Annotated[int, Ge(1)]
 Whole = Annotated[int, Ge(0)]
+HiddenSizes = Annotated[tuple[Annotated[int, Ge(1), Le(4096)], ...], Len(1, 16)]
 
 
 class Settings:

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from smarthome.adapters.session import Session
-from smarthome.agents.learning.dqn.advisors import Advisors
+from smarthome.agents.learning.dqn.layout import Advisors
 from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
 

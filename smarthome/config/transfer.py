@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from smarthome.agents.learning.ppo.settings import Lessons
+from smarthome.agents.learning.ppo.settings import ImitationSettings
 from smarthome.schema import Settings
 
 
@@ -23,5 +23,5 @@ class FromNearest(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FromPlanner(Lessons):
+class FromPlanner(ImitationSettings):
     """Start from a policy that the exact planner has taught."""

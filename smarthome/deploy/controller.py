@@ -66,9 +66,9 @@ class Controller:
         rows = self._rows(observations)
         if not len(rows):
             raise SmarthomeError("votes needs at least one observation")
-        return self.ballot(rows, self._legal(rows, legal), self._weights(rows, weights))
+        return self.vote_table(rows, self._legal(rows, legal), self._weights(rows, weights))
 
-    def ballot(self, rows: Array, legal: Array, weights: Array) -> pd.DataFrame:
+    def vote_table(self, rows: Array, legal: Array, weights: Array) -> pd.DataFrame:
         """`votes`, from the policy's own inputs."""
         policy = self.advised()
         advisors, votes = policy.network.advisors, policy.votes(rows, legal, weights)

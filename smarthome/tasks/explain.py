@@ -47,7 +47,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     folder.say(f"Votes at {decision}. An advisor gives 0 to the setting that it likes least.")
     folder.say(", ".join(f"{name} {value:.4g}" for name, value in seen.items()))
     for appliance, rows in votes.groupby("appliance", sort=False):
-        folder.say(for_terminal(_ballot(rows), str(appliance)))
+        folder.say(for_terminal(_by_setting(rows), str(appliance)))
     chosen = votes[votes["chosen"]].groupby("appliance", sort=False)["setting"].first()
     return {
         "agent": config.name("agent"),
@@ -77,10 +77,12 @@ def _in_an_episode(
         simulator.step(policy.act(view_of(simulator, problem)))
     view = view_of(simulator, problem)
     weights = policy.foreseen(view.observation, view.situation, view.weights)
-    return view.observation[0].tolist(), controller.ballot(view.observation, view.legal, weights)
+    return view.observation[0].tolist(), controller.vote_table(
+        view.observation, view.legal, weights
+    )
 
 
-def _ballot(votes: "pd.DataFrame") -> "pd.DataFrame":
+def _by_setting(votes: "pd.DataFrame") -> "pd.DataFrame":
     """One appliance's votes, with a row for each setting."""
     table = votes.pivot_table("vote", "setting", "advisor", sort=False)
     table["total"] = table.sum(axis=1)

@@ -65,10 +65,10 @@ def learn_from_planner(
             f"transfer=planner needs the exact planner, which cannot plan env={config.home.name} "
             f"since {reason}; use transfer=none or transfer=run"
         )
-    from smarthome.agents.learning.ppo.imitation import teach  # brings in numba
+    from smarthome.agents.learning.ppo.imitation import imitate  # brings in numba
 
     with progress("Teaching", lessons.rounds, folder.verbose) as advance:
-        regrets = teach(learner, lessons, advance).mean(1)
+        regrets = imitate(learner, lessons, advance).mean(1)
     folder.say(
         f"The planner's lessons took the regret of an episode from {regrets[0]:.4g} "
         f"to {regrets[-1]:.4g}."

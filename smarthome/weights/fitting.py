@@ -43,29 +43,30 @@ def fit_weights(choices: Choices) -> Fit:
     centring = np.eye(count) - 1 / count
     precision = centring / LOG_WEIGHT_DEVIATION**2 + 1 / (count * LOG_SCALE_DEVIATION) ** 2
 
-    def surprise(logs: Array) -> tuple[float, Array]:
+    def loss(log_weights: Array) -> tuple[float, Array]:
         """Minus the log posterior, and its gradient."""
-        chance, slopes = _chance_of_a(gaps, logs)
-        fits = choices.chose_a @ np.log(chance) + (1 - choices.chose_a) @ np.log1p(-chance)
-        pulls = (chance - choices.chose_a) / (chance * (1 - chance))
-        return logs @ precision @ logs / 2 - fits, precision @ logs + pulls @ slopes
+        p_a, gradients = _probability_of_a(gaps, log_weights)
+        log_likelihood = choices.chose_a @ np.log(p_a) + (1 - choices.chose_a) @ np.log1p(-p_a)
+        residuals = (p_a - choices.chose_a) / (p_a * (1 - p_a))
+        log_prior = -log_weights @ precision @ log_weights / 2
+        return -log_prior - log_likelihood, precision @ log_weights + residuals @ gradients
 
     limits = [(-20, 20)] * count
-    logs = minimize(surprise, np.zeros(count), jac=True, method="L-BFGS-B", bounds=limits).x
-    chance, slopes = _chance_of_a(gaps, logs)
-    covariance = np.linalg.inv(precision + slopes.T / (chance * (1 - chance)) @ slopes)
+    log_weights = minimize(loss, np.zeros(count), jac=True, method="L-BFGS-B", bounds=limits).x
+    p_a, gradients = _probability_of_a(gaps, log_weights)
+    covariance = np.linalg.inv(precision + gradients.T / (p_a * (1 - p_a)) @ gradients)
     spread = np.exp(Z_95 * np.sqrt(np.diag(centring @ covariance @ centring)))
-    weights = np.exp(centring @ logs)
+    weights = np.exp(centring @ log_weights)
     agrees = (gaps @ weights > 0) == (choices.chose_a == 1)
     return Fit(weights, weights / spread, weights * spread, float(agrees[clear].mean()))
 
 
-def _chance_of_a(gaps: Array, logs: Array) -> tuple[Array, Array]:
-    """[pairs], and its slopes [pairs, channels] with respect to the log weights."""
-    worth = gaps * np.exp(logs)
+def _probability_of_a(gaps: Array, log_weights: Array) -> tuple[Array, Array]:
+    """[pairs], and its gradients [pairs, channels] with respect to the log weights."""
+    worth = gaps * np.exp(log_weights)
     meant = expit(worth.sum(1))
-    slopes = (1 - SLIP_SHARE) * (meant * (1 - meant))[:, None] * worth
-    return SLIP_SHARE / 2 + (1 - SLIP_SHARE) * meant, slopes
+    gradients = (1 - SLIP_SHARE) * (meant * (1 - meant))[:, None] * worth
+    return SLIP_SHARE / 2 + (1 - SLIP_SHARE) * meant, gradients
 
 
 def simulated_choices(

@@ -5,8 +5,9 @@ flat buffer, and the backward pass and Adam are written out instead of left to a
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -14,12 +15,21 @@ from torch import Tensor
 from smarthome.errors import SmarthomeError
 
 MOST_PARAMETERS = 500_000_000
-ADAM_BETAS = (0.9, 0.999)
-ADAM_EPSILON = 1e-8
+# Each function, and the gradient before it from the gradient after it and the layer's sums.
+# The first two work in place, so what they find there is their own output.
+ACTIVATIONS: dict[str, tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]] = {
+    "relu": (torch.relu_, lambda gradient, output: gradient.mul_(output.sign())),
+    "tanh": (torch.tanh_, lambda gradient, output: gradient.mul_(1 - output.square())),
+    "silu": (torch.nn.functional.silu, torch.ops.aten.silu_backward),
+}
 
 
 class StackedMlp:
-    """`members` ReLU (or tanh) networks for each seed, on [seeds × members, batch, features]."""
+    """`members` networks for each seed, on [seeds × members, batch, features].
+
+    SiLU suits a Q-function whose best action depends on the gradient of the next state's value,
+    which ReLU fits in coarse steps.
+    """
 
     def __init__(
         self,
@@ -27,9 +37,11 @@ class StackedMlp:
         members: int,
         sizes: Sequence[int],
         device: str = "cpu",
-        tanh: bool = False,
+        activation: Literal["relu", "tanh", "silu"] = "relu",
     ) -> None:
-        self.seeds, self.members, self.sizes, self.tanh = seeds, members, tuple(sizes), tanh
+        self.seeds, self.members, self.sizes = seeds, members, tuple(sizes)
+        self.activation = activation
+        self._activate, self._through = ACTIVATIONS[activation]
         count = seeds * members
         shapes = [(count, inputs, outputs) for inputs, outputs in pairwise(sizes)]
         shapes += [(count, 1, outputs) for outputs in sizes[1:]]
@@ -44,11 +56,11 @@ class StackedMlp:
         layers = len(sizes) - 1
         self.weights, self.biases = views[:layers], views[layers:]
         self.flat_weights = self.flat[: sum(lengths[:layers])]
-        self._hidden_layers = list(zip(self.weights, self.biases, strict=True))[:-1]
         self._transposed = [weight.mT for weight in self.weights]
 
     def zeros_like(self) -> "StackedMlp":
-        return StackedMlp(self.seeds, self.members, self.sizes, str(self.flat.device), self.tanh)
+        device = str(self.flat.device)
+        return StackedMlp(self.seeds, self.members, self.sizes, device, self.activation)
 
     def by_seed(self) -> dict[str, Tensor]:
         """Live views of shape [seeds, members, ...]."""
@@ -72,37 +84,17 @@ class StackedMlp:
         """Pass an empty `layer_inputs` to have it filled for `backward`."""
         kept = [] if layer_inputs is None else layer_inputs
         kept.append(inputs)
-        for weight, bias in self._hidden_layers:
-            inputs = torch.baddbmm(bias, inputs, weight)
-            kept.append(inputs.tanh_() if self.tanh else inputs.relu_())
+        for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
+            sums = torch.baddbmm(bias, inputs, weight)
+            inputs = self._activate(sums)
+            kept += (sums, inputs)
         return torch.baddbmm(self.biases[-1], inputs, self.weights[-1])
 
     def backward(self, layer_inputs: list[Tensor], gradient: Tensor, into: "StackedMlp") -> None:
         """Write the loss's gradient into `into`, given its gradient with respect to the outputs."""
         for layer in reversed(range(len(self.weights))):
-            inputs = layer_inputs[layer]
-            torch.bmm(inputs.mT, gradient, out=into.weights[layer])
+            torch.bmm(layer_inputs[2 * layer].mT, gradient, out=into.weights[layer])
             torch.sum(gradient, 1, keepdim=True, out=into.biases[layer])
             if layer:
-                derivative = 1 - inputs.square() if self.tanh else inputs.sign()
-                gradient = torch.bmm(gradient, self._transposed[layer]).mul_(derivative)
-
-
-class Adam:
-    def __init__(self, network: StackedMlp) -> None:
-        self.parameters = network.flat
-        self.gradient = network.zeros_like()
-        self.mean = torch.zeros_like(network.flat)
-        self.mean_square = torch.zeros_like(network.flat)
-        self._spare = torch.zeros_like(network.flat)
-        self._epsilon_square = network.flat.new_full((1,), ADAM_EPSILON**2)
-
-    def step(self, number: int, learning_rate: float) -> None:
-        """`number` counts from 1."""
-        gradient, (beta, square_beta) = self.gradient.flat, ADAM_BETAS
-        self.mean.lerp_(gradient, 1 - beta)
-        self.mean_square.lerp_(torch.mul(gradient, gradient, out=self._spare), 1 - square_beta)
-        # Epsilon goes under the root, since `rsqrt` is several times as fast as `sqrt`.
-        scale = torch.add(self.mean_square, self._epsilon_square, out=self._spare).rsqrt_()
-        rate = learning_rate * math.sqrt(1 - square_beta**number) / (1 - beta**number)
-        self.parameters.addcmul_(self.mean, scale, value=-rate)
+                gradient = torch.bmm(gradient, self._transposed[layer])
+                gradient = self._through(gradient, layer_inputs[2 * layer - 1])

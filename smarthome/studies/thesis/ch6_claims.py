@@ -3,7 +3,7 @@
 import pandas as pd
 
 from smarthome.reporting.claims import Claim
-from smarthome.studies.thesis.ch6 import AGENTS, RIVALS, ThesisCh6Options
+from smarthome.studies.thesis.ch6_options import AGENTS, RIVALS, ThesisCh6Options
 from smarthome.studies.thesis.ch6_tables import COMFORT_WEIGHT, DEPARTURE, ERROR, FAILED
 
 

@@ -17,7 +17,7 @@ from smarthome.reporting.labels import label
 from smarthome.storage.folder import RunFolder
 from smarthome.studies.common import thesis_figure
 from smarthome.studies.thesis import ch6_tables as tables
-from smarthome.studies.thesis.ch6 import AGENTS
+from smarthome.studies.thesis.ch6_options import AGENTS
 from smarthome.studies.thesis.plots import (
     box_table,
     draw_boxes,

@@ -13,7 +13,7 @@ from smarthome.evaluation.tables import score
 from smarthome.reporting.labels import label
 from smarthome.runner.jobs import Results
 from smarthome.studies.common import EPISODES_SHOWN
-from smarthome.studies.thesis.ch6 import AGENTS
+from smarthome.studies.thesis.ch6_options import AGENTS
 from smarthome.studies.thesis.plots import box_table
 
 INDOOR, CHARGE, COMFORT_WEIGHT = "heater.indoor_c", "ev.soc_kwh", "weight.heater.comfort"

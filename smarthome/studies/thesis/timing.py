@@ -9,7 +9,7 @@ import pandas as pd
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import torch_threads
-from smarthome.agents.learning.dqn.advisors import Advisors
+from smarthome.agents.learning.dqn.layout import Advisors
 from smarthome.agents.learning.dqn.learner import QLearner
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.config.schema import Config
@@ -134,7 +134,7 @@ def _time_seed(config: Config, seed: int, turns: int) -> list[dict[str, Any]]:
         **{("objectives", size): watch(madrl, other, size) for size in options.sizes},
         **{("joint", size): watch(joint, size, other) for size in options.joint_sizes},
     }
-    # The sizes take turns, so that a busy spell of the machine slows them all alike.
+    # The sizes take turns, so that drift in the machine's speed affects all alike.
     for turn in range(turns):
         for stopwatch in watches.values():
             stopwatch.lap(turn, turns)

@@ -7,11 +7,10 @@ import pytest
 import torch
 
 from smarthome.agents.learning.dqn import values as q_values
-from smarthome.agents.learning.dqn.layout import Layout
 from smarthome.agents.learning.dqn.learner import QLearner
 from smarthome.agents.learning.dqn.round import Round, learning_rate, step_discounts, undisturbed
-from smarthome.agents.learning.dqn.soap import Soap
-from smarthome.agents.learning.stacked import Adam, StackedMlp
+from smarthome.agents.learning.optimisers import Adam, Soap
+from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 from smarthome.errors import SmarthomeError
@@ -153,7 +152,7 @@ def test_bad_settings_are_refused_before_any_work(override, message):
 
 def test_a_trunk_reads_its_own_appliance_and_the_home():
     config = configure(SMALL)
-    heater = Layout(config.agent, config.home).inputs["heater"]
+    heater = config.agent.layout(config.home).inputs["heater"]
     assert {"heater.indoor_c", "outdoor_c", "ev.present", "contract.total_kwh"} <= {*heater}
     assert not [name for name in heater if name.startswith(("ev:", "ev.soc"))]
 
@@ -183,7 +182,7 @@ def test_it_trains_on_the_other_homes(overrides):
     assert 0 < (learner.network.online.flat - before).abs().max() < 1
 
 
-def test_one_training_serves_opposite_wishes():
+def test_one_training_serves_opposite_preferences():
     sizes = ["agent.homes=64", "agent.batch_size=128", "agent.replay_size=8192"]
     small_home = ["env=heater", "env.appliances.heater.settings=5", "agent.network.hidden=[32,32]"]
     learner = learner_for(*small_home, *sizes, "agent.updates_per_step=3")
@@ -191,8 +190,8 @@ def test_one_training_serves_opposite_wishes():
         learner.train_round(index, 40)
     problem = replace(learner.problem, weights=Given())
     policy = learner.policy(learner.settings, problem, learner.networks())
-    wishes = np.array([[1.0, 0.0], [0.0, 1.0], [1.0, 0.0]]) * [[1], [1], [1000]]
-    record = play(policy, problem, under_each(wishes, learner.scenario.spread(1, 20)))
+    preferences = np.array([[1.0, 0.0], [0.0, 1.0], [1.0, 0.0]]) * [[1], [1], [1000]]
+    record = play(policy, problem, under_each(preferences, learner.scenario.spread(1, 20)))
     warm, thrifty, scaled = np.split(record.settings, 3, axis=1)
     # A setting moves the room by 0.6 °C, and an unheated one ends about 6 °C too cold.
     assert np.abs(record.states["heater"]["indoor_c"][6:, :20] - 20).mean() < 0.5

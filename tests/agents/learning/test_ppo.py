@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from smarthome.agents.learning.base import Trained, round_rng, torch_threads
-from smarthome.agents.learning.ppo.imitation import teach
+from smarthome.agents.learning.ppo.imitation import imitate
 from smarthome.agents.learning.ppo.learner import PpoLearner
 from smarthome.agents.learning.ppo.rollout import roll_out
 from smarthome.agents.planning.mpc import Mpc
@@ -73,7 +73,7 @@ def test_it_learns_nrel_home_and_the_planner_teaches_it_better():
     lessons = ("transfer.rounds=5", "transfer.days=24", "transfer.updates=150")
     taught = Setup(*COARSE_NREL, "transfer=planner", *lessons)
     scratch.train(20)
-    regrets = teach(taught.learner, taught.config.transfer)
+    regrets = imitate(taught.learner, taught.config.transfer)
     planned = scratch.mean_return(Mpc(MpcSettings(), scratch.problem))
     assert regrets[-1, 0] < regrets[0, 0] / 10
     assert 1.25 * planned < scratch.mean_return() < taught.mean_return()

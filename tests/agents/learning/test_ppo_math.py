@@ -42,7 +42,7 @@ def test_gradients_are_those_that_autograd_finds():
 
 
 def test_tanh_networks_have_the_right_gradient():
-    network = StackedMlp(1, 1, (3, 4, 1), tanh=True)
+    network = StackedMlp(1, 1, (3, 4, 1), activation="tanh")
     network.initialise([0])
     inputs, kept, gradient = torch.linspace(-2, 2, 15).view(1, 5, 3), [], network.zeros_like()
     network.backward(kept, torch.ones_like(network.forward(inputs, kept)), gradient)

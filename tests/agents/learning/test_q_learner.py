@@ -57,11 +57,19 @@ def test_a_tied_vote_goes_by_the_unscaled_sum(ties, comfort, weights, blocked, c
     assert network.choose(values, torch.tensor([[weights * 2]]), mask)[0, 0] == chosen
 
 
-def test_a_setting_that_lost_the_vote_does_not_win_the_tie_break():
-    values = torch.zeros(1, 6, 1, 5)
-    values[0, 0, 0] = torch.tensor([50, 75, 100, 0, 0])  # scaled totals: 1.5, 1.5, 1, 0, 0
-    values[0, 1, 0] = torch.tensor([4, 3, 0, 0, 0])  # unscaled: 54, 78, 100, 0, 0
-    assert learner_for().network.choose(values, torch.ones(1, 1, 6), None)[0, 0] == 1
+@pytest.mark.parametrize(
+    ("comfort", "energy", "chosen"),
+    [
+        ([0, 100, 90, 0, 0], [40, 0, 39, 0, 0], 2),  # no tie
+        ([0, 100, 90, 0, 0], [400, 0, 4, 0, 0], 0),
+        ([0, 100, 0, 0, 0], [4, 0, 0, 0, 0], 1),
+        ([50, 75, 100, 0, 0], [4, 3, 0, 0, 0], 0),  # partial votes that happen to be level
+    ],
+)
+def test_only_all_or_nothing_votes_tie(comfort, energy, chosen):
+    values = torch.zeros(1, 6, 2, 5)
+    values[0, :2, 0] = torch.tensor([comfort, energy])  # the second state ties everywhere
+    assert learner_for().network.choose(values, torch.ones(1, 2, 6), None)[0, 0, 0] == chosen
 
 
 @pytest.mark.parametrize(

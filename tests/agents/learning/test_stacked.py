@@ -3,7 +3,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smarthome.agents.learning.stacked import Adam, StackedMlp
+from smarthome.agents.learning.optimisers import Adam
+from smarthome.agents.learning.stacked import StackedMlp
+
+MODULES = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh, "silu": torch.nn.SiLU}
 
 
 def as_modules(stacked, index):
@@ -11,15 +14,16 @@ def as_modules(stacked, index):
     for weight, bias in zip(stacked.weights, stacked.biases, strict=True):
         linear = torch.nn.Linear(*weight.shape[1:])
         linear.load_state_dict({"weight": weight[index].T, "bias": bias[index, 0]})
-        layers += [linear, torch.nn.ReLU()]
+        layers += [linear, MODULES[stacked.activation]()]
     return torch.nn.Sequential(*layers[:-1])
 
 
+@pytest.mark.parametrize("activation", MODULES)
 @settings(max_examples=20)
 @given(sizes=st.lists(st.integers(1, 6), min_size=2, max_size=5), seed=st.integers(0, 1000))
-def test_outputs_and_gradients_match_autograd(sizes, seed):
+def test_outputs_and_gradients_match_autograd(activation, sizes, seed):
     torch.manual_seed(seed)
-    stacked = StackedMlp(2, 2, sizes)
+    stacked = StackedMlp(2, 2, sizes, activation=activation)
     stacked.initialise([seed, seed + 1])
     inputs, upstream = torch.randn(4, 7, sizes[0]), torch.randn(4, 7, sizes[-1])
     kept, gradient = [], stacked.zeros_like()

@@ -14,15 +14,14 @@ from smarthome.agents.learning.dqn.network import QNetwork, QPolicy
 from smarthome.agents.learning.dqn.replay import Batch, Replay
 from smarthome.agents.learning.dqn.round import Round, learning_rate
 from smarthome.agents.learning.dqn.settings import QSettings
-from smarthome.agents.learning.dqn.soap import Soap
-from smarthome.agents.learning.stacked import Adam
+from smarthome.agents.learning.optimisers import Adam, Soap
 from smarthome.homes.simulator import Simulator
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.weights.base import Schedule, Situation
 
 
-class Sight(NamedTuple):
+class Observed(NamedTuple):
     """What the learner sees of its homes, each [seeds × homes, ...]."""
 
     columns: Array
@@ -52,10 +51,10 @@ class QLearner(Learner):
         counts = problem.home.setting_counts
         self._legal_shape = (len(counts), max(counts))
         actors = len(network.advisors.actors)
-        seen = [network.encoder.width, network.channels + actors * network.encoder.in_shares]
+        state = [network.encoder.width, network.channels + actors * network.encoder.in_shares]
         legal = len(counts) * max(counts) if network.masks_illegal else 0
         done = [network.count, len(network.claim_channel)]
-        widths = [*seen, *done, *seen, legal, 1, actors * settings.skip_disturbed]
+        widths = [*state, *done, *state, legal, 1, actors * settings.skip_disturbed]
         self.replay = Replay(
             len(seeds), settings.homes, settings.replay_size, settings.batch_size, widths, device
         )
@@ -69,13 +68,7 @@ class QLearner(Learner):
         return self.network.by_seed()
 
     def state(self) -> Tensors:
-        if isinstance(self.optimiser, Soap):
-            moments = self.optimiser.state()
-        else:
-            moments = {
-                "adam_mean": self.optimiser.mean,
-                "adam_mean_square": self.optimiser.mean_square,
-            }
+        moments = self.optimiser.state()
         return self.networks() | moments | {"target": self.target.flat, "replay": self.replay.rows}
 
     def start_from(self, networks: Tensors) -> None:
@@ -95,16 +88,16 @@ class QLearner(Learner):
         earned = np.zeros((simulator.homes, len(home.channels)))
         errors = torch.zeros(len(self.seeds), 1)
         for index, schedule in enumerate(plan.schedules(self.problem)):
-            # New wishes come between two transitions, so that no advisor learns to expect them.
+            # Weights change between two transitions, so that no advisor learns to expect them.
             if schedule is not in_force:
-                in_force, sight = schedule, self._look(simulator, schedule)
-            actions = self._act(sight, plan.explores[index], plan.choices[index])
+                in_force, seen = schedule, self._observe(simulator, schedule)
+            actions = self._act(seen, plan.explores[index], plan.choices[index])
             transition = simulator.step(advisors.settings(actions))
-            earned += transition.rewards * sight.weights[:, : earned.shape[1]]
-            before, sight = sight, self._look(simulator, schedule)
+            earned += transition.rewards * seen.weights[:, : earned.shape[1]]
+            before, seen = seen, self._observe(simulator, schedule)
             done = [actions.take(advisors.actor_of, 1), advisors.claims(transition)]
             step, marks = int(plan.steps[index]), [plan.discounts[index], plan.counts[index]]
-            self.replay.add(step, [*before[:2], *done, *sight, *marks])
+            self.replay.add(step, [*before[:2], *done, *seen, *marks])
             first = (step - self._idle_steps) * each + 1
             for update, picked in zip(range(first, first + each), rows, strict=False):
                 if update > 0:
@@ -173,33 +166,33 @@ class QLearner(Learner):
             return self.network.blocked(None)
         return self.network.blocked(flat_legal.unflatten(-1, self._legal_shape).bool())
 
-    def _look(self, simulator: Simulator, schedule: Schedule) -> Sight:
+    def _observe(self, simulator: Simulator, schedule: Schedule) -> Observed:
         observation = self.problem.observer.observe(simulator)
         weights = self.network.layout.foresight(schedule, Situation.of(simulator), observation)
         masks = self.network.masks_illegal
         legal = simulator.legal().reshape(simulator.homes, -1) if masks else weights[:, :0]
         encoder = self.network.encoder
         if encoder.changes_nothing:
-            return Sight(observation, weights, legal)
+            return Observed(observation, weights, legal)
         foreseen, weights = self._by_seed(weights), weights[:, : self.network.channels]
         columns = encoder.columns(self._by_seed(observation), foreseen)
         if encoder.in_shares:
             weights = np.hstack([weights, _by_home(encoder.total_weights(foreseen).mT)])
-        return Sight(_by_home(columns), weights, legal)
+        return Observed(_by_home(columns), weights, legal)
 
-    def _act(self, sight: Sight, explores: Array, choices: Array) -> Array:
+    def _act(self, seen: Observed, explores: Array, choices: Array) -> Array:
         """[seeds × homes, actors]: the greedy action, or a random one where `explores`."""
-        columns, weights = self._by_seed(sight.columns), self._by_seed(sight.weights)
-        blocked = self._blocked(self._by_seed(sight.legal) if sight.legal.size else None)
+        columns, weights = self._by_seed(seen.columns), self._by_seed(seen.weights)
+        blocked = self._blocked(self._by_seed(seen.legal) if seen.legal.size else None)
         greedy = self.network.greedy(columns, weights, blocked).cpu().numpy()
         actions = greedy.swapaxes(1, 2).reshape(explores.shape)
         if not explores.any():
             return actions
         if blocked is None:
             return np.where(explores, (choices * self.network.actions).astype(int), actions)
-        open_so_far = (~blocked).cumsum(-1).expand(*greedy.shape[:3], -1).cpu().numpy()
-        open_so_far = open_so_far.swapaxes(1, 2).reshape(*explores.shape, -1)
-        drawn = (open_so_far > (choices * open_so_far[..., -1])[..., None]).argmax(-1)
+        legal_so_far = (~blocked).cumsum(-1).expand(*greedy.shape[:3], -1).cpu().numpy()
+        legal_so_far = legal_so_far.swapaxes(1, 2).reshape(*explores.shape, -1)
+        drawn = (legal_so_far > (choices * legal_so_far[..., -1])[..., None]).argmax(-1)
         return np.where(explores, drawn, actions)
 
     def _by_seed(self, array: Array) -> Tensor:

@@ -9,14 +9,14 @@ from torch import Tensor
 from smarthome.agents.base import Problem, View
 from smarthome.agents.learning.base import Policy, Tensors, as_floats
 from smarthome.agents.learning.dqn import values as q_values
-from smarthome.agents.learning.dqn.advisors import padded_groups
 from smarthome.agents.learning.dqn.inputs import Encoder, TrunkInputs
-from smarthome.agents.learning.dqn.layout import Layout
+from smarthome.agents.learning.dqn.layout import padded_groups
 from smarthome.agents.learning.dqn.settings import QSettings
-from smarthome.agents.learning.dqn.smooth import SmoothMlp
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
+
+TIED_SHARE = 1 - 1e-6  # of the best score, so that weights of 0.1 + 0.6 tie with 0.7
 
 
 @cache
@@ -29,7 +29,7 @@ def _number(value: int) -> Tensor:
 class QNetwork:
     def __init__(self, settings: QSettings, problem: Problem, seeds: int, device: str) -> None:
         self.settings, self.seeds, self.device = settings, seeds, device
-        self.layout = layout = Layout(settings, problem.home)
+        self.layout = layout = settings.layout(problem.home)
         self.advisors = advisors = layout.advisors
         self.count, self.actions = len(advisors.names), max(advisors.action_counts)
         self.actor_of = self._tensor(advisors.actor_of)
@@ -54,8 +54,7 @@ class QNetwork:
         if self._codes is not None:
             inputs, outputs = inputs + self._codes.shape[-1], 1
         sizes = (inputs, *network.hidden, outputs * self.heads_each)
-        mlp = SmoothMlp if network.activation == "silu" else StackedMlp
-        self.online = mlp(seeds, len(layout.heads), sizes, device)
+        self.online = StackedMlp(seeds, len(layout.heads), sizes, device, network.activation)
 
     def by_seed(self) -> Tensors:
         scaling = self.encoder.scaling
@@ -168,13 +167,22 @@ class QNetwork:
     def choose(self, values: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
         """[seeds, actors, batch, 1].
 
-        Scaled to [0, 1], two advisors of equal weight tie on an on-off appliance whenever they
-        disagree. Their unscaled values say which of them has more at stake.
+        Two advisors of equal weight tie on an on-off appliance whenever they disagree, since each
+        scaled vote is all or nothing. The unscaled sum then says which has more at stake. Totals
+        of partial votes meet only by rounding, which is no tie.
         """
-        scores = self._total(self.scaled(values, blocked), weights)
-        if self.settings.breaks_ties:
-            scores, blocked = self._total(values, weights), q_values.outvoted(scores, blocked)
-        return q_values.best_action(scores, blocked)
+        scaled = self.scaled(values, blocked)
+        scores = q_values.masked(self._total(scaled, weights), blocked)
+        top, best = scores.max(-1, keepdim=True)
+        if not self.settings.breaks_ties:
+            return best
+        tied = scores >= top * TIED_SHARE
+        can_branch = tied.is_cpu and not torch.compiler.is_exporting()
+        if can_branch and int(tied.count_nonzero()) == best.numel():
+            return best
+        tied = tied & (self._total(scaled * (1 - scaled), weights) == 0)
+        winner = q_values.best_action(q_values.masked(self._total(values, weights), blocked), ~tied)
+        return torch.where(tied.any(-1, keepdim=True), winner, best)
 
     def _total(self, values: Tensor, weights: Tensor) -> Tensor:
         votes = self.weighted(values, weights)

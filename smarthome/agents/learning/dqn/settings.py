@@ -4,42 +4,20 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal
 
-from annotated_types import Ge, Gt, Le, Len
+from annotated_types import Ge, Gt, Le
 
 from smarthome.agents.base import LearnerSettings
-from smarthome.agents.learning.dqn.layout import Layout
+from smarthome.agents.learning.dqn.layout import Layout, QNetworkSettings
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home
 from smarthome.homes.observation import MOST_JOINT_ACTIONS
 from smarthome.schema import Count, NonNegative, Positive, Settings, Share
 from smarthome.weights.variety import WeightVariety
 
-HiddenSizes = Annotated[tuple[Annotated[int, Ge(1), Le(4096)], ...], Len(1, 16)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class QNetworkSettings(Settings):
-    hidden: HiddenSizes
-    form: Literal["per_action", "state_action"]  # one output for each action, or one in all
-    shared_trunk: bool  # one network with a head for each advisor
-    dueling: bool
-    scale_inputs: bool
-    trunk_for_each: Literal["home", "appliance"] = "home"  # when it is shared
-    activation: Literal["relu", "silu"] = "relu"
-    one_hot_hour: bool = False
-    preferences_input: bool = False
-    foresight_hours: tuple[Annotated[int, Ge(1), Le(23)], ...] = ()  # weights to come, as inputs
-
-    def __post_init__(self) -> None:
-        if self.form == "state_action" and (self.shared_trunk or self.dueling):
-            raise SmarthomeError("shared_trunk and dueling need form=per_action")
-        if self.foresight_hours and not self.preferences_input:
-            raise SmarthomeError("foresight_hours needs preferences_input=true; or set it to []")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Epsilon(Settings):
-    """The chance of a random action. It is multiplied by `decay` at each step."""
+    """The probability of a random action. It is multiplied by `decay` at each step."""
 
     start: Share
     decay: Share
@@ -71,7 +49,7 @@ class QSettings(LearnerSettings):
     reward_scale: Positive = 1.0
     error_limit: Positive | None = None  # Huber's, in scaled rewards
     summed_error_share: Share = 0.0  # of the loss, on the sum of an appliance's advisors' errors
-    twins: Count = 1  # homes that live the same episode, and are sampled together
+    twins: Count = 1  # homes with common random numbers, which are sampled together
     common_error_share: Annotated[float, Gt(0), Le(1)] = 1.0  # of what twins' errors have in common
     skip_disturbed: bool = False  # learn nothing from a metered step in which another explored
     day_end_discount: Share = 1.0  # applied too, each day at the hour at which episodes end
@@ -97,6 +75,9 @@ class QSettings(LearnerSettings):
     def breaks_ties(self) -> bool:
         return self.ties == "sum" and self.aggregation == "scaled" and self.advisors == "objective"
 
+    def layout(self, home: Home) -> Layout:
+        return Layout(home, self.advisors, self.network, self.sees)
+
     def check(self, home: Home) -> None:
         joint_actions = math.prod(home.setting_counts)
         if self.advisors == "home" and joint_actions > MOST_JOINT_ACTIONS:
@@ -105,4 +86,4 @@ class QSettings(LearnerSettings):
                 "use agent=independent_dqn, agent=madrl or agent=ppo"
             )
         if self.sees:
-            Layout(self, home)  # refuses unknown names
+            self.layout(home)  # refuses unknown names

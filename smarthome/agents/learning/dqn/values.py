@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 SMALLEST_SPREAD = 1e-30
-TIE_TOLERANCE = 2 * torch.finfo(torch.float32).eps  # so that weights of 0.1 + 0.2 tie with 0.3
 
 
 def masked(values: Tensor, blocked: Tensor | None, fill: float = -torch.inf) -> Tensor:
@@ -17,13 +16,6 @@ def masked(values: Tensor, blocked: Tensor | None, fill: float = -torch.inf) -> 
 def best_action(values: Tensor, blocked: Tensor | None) -> Tensor:
     """The first of the best, with the action axis kept."""
     return masked(values, blocked).argmax(-1, keepdim=True)
-
-
-def outvoted(scores: Tensor, blocked: Tensor | None) -> Tensor:
-    """The actions that do not tie for the best score. Scores are not negative."""
-    best = masked(scores, blocked).amax(-1, keepdim=True)
-    behind = scores < best.sub(best, alpha=TIE_TOLERANCE)
-    return behind if blocked is None else behind | blocked
 
 
 def mean_value(values: Tensor, blocked: Tensor | None) -> Tensor:

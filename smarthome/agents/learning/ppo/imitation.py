@@ -1,10 +1,10 @@
-"""Teaches a PPO policy from the exact planner's action values.
+"""Imitation of the exact planner, from its action values, before PPO begins.
 
-The student plays, and the planner says what each setting would have cost in the states that the
-student reached. The student then lowers its expected regret.
+The policy plays, and the planner says what each setting would have cost in the states that the
+policy reached. The policy then lowers its expected regret on the recent rounds' states.
 
-In a lesson the day-ahead prices come true. A planner that knew more than the student would teach
-it to put things off, since waiting one step costs little to someone who knows what is coming.
+Here the day-ahead prices come true. From a planner that knew more than it does, the policy would
+learn to put things off, since waiting one step costs little to someone who knows what is coming.
 """
 
 from collections import deque
@@ -18,11 +18,12 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem, View
 from smarthome.agents.learning.base import as_floats, round_rng
+from smarthome.agents.learning.optimisers import Adam
 from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo.losses import expected_cost_gradient
 from smarthome.agents.learning.ppo.rollout import draw_round, roll_out
-from smarthome.agents.learning.ppo.settings import Lessons
-from smarthome.agents.learning.stacked import Adam, StackedMlp
+from smarthome.agents.learning.ppo.settings import ImitationSettings
+from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.agents.planning.day_plan import DayPlanner
 from smarthome.agents.planning.dp.coupling import is_coupled
 from smarthome.agents.planning.optimal import Optimal
@@ -33,10 +34,10 @@ from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
-FIRST_LESSON = 2**31  # lessons take their random numbers from rounds that PPO never reaches
+FIRST_ROUND = 2**31  # imitation takes its random numbers from rounds that PPO never reaches
 
 
-class Lesson(NamedTuple):
+class LabelledStates(NamedTuple):
     """Each is [seeds × heads, samples, ...]."""
 
     inputs: Tensor
@@ -52,44 +53,48 @@ def regrets_of(action_values: Array) -> Array:
 
 
 @torch.inference_mode()
-def teach(
-    learner: PpoLearner, lessons: Lessons, advance: Callable[[int], None] = lambda n: None
+def imitate(
+    learner: PpoLearner,
+    settings: ImitationSettings,
+    advance: Callable[[int], None] = lambda n: None,
 ) -> Array:
-    """Returns the regret [rounds, seeds] of an episode that the student played in each round."""
-    teacher, actor = Teacher(learner, lessons), learner.network.actor
+    """Returns the regret [rounds, seeds] of an episode that the policy played in each round."""
+    teacher, actor = Teacher(learner, settings), learner.network.actor
     adam, losses = Adam(actor), []
-    kept: deque[Lesson] = deque(maxlen=lessons.kept_rounds)
-    for index in range(lessons.rounds):
-        shared_rng = round_rng(SHARED_SEED, FIRST_LESSON + index)
-        lesson, lost = teacher.lesson(FIRST_LESSON + index, shared_rng)
-        kept.append(lesson)
+    kept: deque[LabelledStates] = deque(maxlen=settings.kept_rounds)
+    for index in range(settings.rounds):
+        shared_rng = round_rng(SHARED_SEED, FIRST_ROUND + index)
+        labelled, lost = teacher.label(FIRST_ROUND + index, shared_rng)
+        kept.append(labelled)
         losses.append(lost)
-        share = 1 - index / lessons.rounds
-        for number, batch in enumerate(_batches(kept, lessons, shared_rng), 1):
-            _fit(actor, adam, batch, share * lessons.softness)
-            adam.step(index * lessons.updates + number, share * lessons.learning_rate)
+        share = 1 - index / settings.rounds
+        for number, batch in enumerate(_batches(kept, settings, shared_rng), 1):
+            _fit(actor, adam, batch, share * settings.softness)
+            adam.step(index * settings.updates + number, share * settings.learning_rate)
         advance(1)
-    learner.policy_rate_share[:] = lessons.fine_tune_share
+    learner.policy_rate_share[:] = settings.fine_tune_share
     return np.array(losses)
 
 
 class Teacher:
-    def __init__(self, learner: PpoLearner, lessons: Lessons) -> None:
-        self.learner, self.lessons = learner, lessons
+    def __init__(self, learner: PpoLearner, settings: ImitationSettings) -> None:
+        self.learner, self.settings = learner, settings
         # It keeps the plans of one home, which later rounds may share.
         self._joint_planner = lru_cache(1)(partial(Optimal, OptimalSettings()))
 
-    def lesson(self, round_index: int, shared_rng: np.random.Generator) -> tuple[Lesson, Array]:
-        learner, lessons, seeds = self.learner, self.lessons, len(self.learner.seeds)
+    def label(
+        self, round_index: int, shared_rng: np.random.Generator
+    ) -> tuple[LabelledStates, Array]:
+        learner, settings, seeds = self.learner, self.settings, len(self.learner.seeds)
         rngs = [round_rng(seed, round_index) for seed in learner.seeds]
         problem, episodes = draw_round(
             learner.settings, learner.problem, learner.scenario, shared_rng, rngs,
-            lessons.days, lessons.plays,
+            settings.days, settings.plays,
         )  # fmt: skip
         if "price" in episodes.signals:
             episodes.signals["day_ahead"] = episodes.signals["price"]
         # Each day's first play is greedy, as the policy will be when it is used.
-        greedy = torch.arange(len(episodes) // seeds, device=learner.device) % lessons.plays == 0
+        greedy = torch.arange(len(episodes) // seeds, device=learner.device) % settings.plays == 0
         if is_coupled(problem.home):
             planner, by_step = self._joint_planner(problem), []
 
@@ -100,15 +105,15 @@ class Teacher:
             values = np.array(by_step)
         else:
             rollout = roll_out(learner.network, problem, episodes, rngs, greedy)
-            values = _values_day_by_day(problem, episodes, rollout.states, lessons.plays)
+            values = _values_day_by_day(problem, episodes, rollout.states, settings.plays)
         by_seed = as_floats(regrets_of(values)).unflatten(1, (seeds, -1)).transpose(0, 1)
         regrets = learner.network.heads.by_action(by_seed.flatten(1, 2)).flatten(0, 1)
         regrets = regrets.to(learner.device).contiguous()
         lost = regrets.gather(-1, rollout.actions.flatten(1)[..., None]).reshape(seeds, -1).sum(1)
-        lesson = Lesson(
+        labelled = LabelledStates(
             rollout.inputs[:, :-1].flatten(1, 2), rollout.action_masks.flatten(1, 2), regrets
         )
-        return lesson, lost.cpu().numpy() * seeds / len(episodes)
+        return labelled, lost.cpu().numpy() * seeds / len(episodes)
 
 
 def _values_day_by_day(
@@ -129,7 +134,7 @@ def _values_day_by_day(
 
 
 def _planners_view(simulator: Simulator) -> View:
-    """With all prices, and without the observation, which is dear and which no planner reads."""
+    """With all prices, and without the observation, which is costly and which no planner reads."""
     unread = np.empty((simulator.homes, 0))
     return View(
         now=simulator.now,
@@ -149,18 +154,20 @@ def _signals_from_now(simulator: Simulator) -> dict[str, Array]:
     return {name: rows[simulator.now.step :] for name, rows in simulator.episodes.signals.items()}
 
 
-def _batches(kept: deque[Lesson], lessons: Lessons, rng: np.random.Generator) -> list[Lesson]:
-    """Each batch takes as many samples from every lesson, so from every home of a fleet."""
-    shape = (lessons.updates, -(-lessons.batch_size // len(kept)))
+def _batches(
+    kept: deque[LabelledStates], settings: ImitationSettings, rng: np.random.Generator
+) -> list[LabelledStates]:
+    """Each batch takes as many samples from every round, so from every home of a fleet."""
+    shape = (settings.updates, -(-settings.batch_size // len(kept)))
     parts = []
-    for lesson in kept:
-        picks = torch.from_numpy(rng.integers(lesson.inputs.shape[1], size=shape).ravel())
-        parts.append([t.index_select(1, picks.to(t.device)).unflatten(1, shape) for t in lesson])
+    for labelled in kept:
+        picks = torch.from_numpy(rng.integers(labelled.inputs.shape[1], size=shape).ravel())
+        parts.append([t.index_select(1, picks.to(t.device)).unflatten(1, shape) for t in labelled])
     columns = [torch.cat(tensors, 2).unbind(1) for tensors in zip(*parts, strict=True)]
-    return [Lesson(*batch) for batch in zip(*columns, strict=True)]
+    return [LabelledStates(*batch) for batch in zip(*columns, strict=True)]
 
 
-def _fit(actor: StackedMlp, adam: Adam, batch: Lesson, softness: float) -> None:
+def _fit(actor: StackedMlp, adam: Adam, batch: LabelledStates, softness: float) -> None:
     layer_inputs: list[Tensor] = []
     log_probs = actor.forward(batch.inputs, layer_inputs).add_(batch.action_masks).log_softmax(-1)
     stakes = batch.regrets.mean((1, 2), keepdim=True)  # one appliance's may be 100 times another's

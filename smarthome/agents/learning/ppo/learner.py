@@ -9,12 +9,12 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rng
+from smarthome.agents.learning.optimisers import Adam
 from smarthome.agents.learning.ppo import losses
 from smarthome.agents.learning.ppo.network import ActorCritic, PpoPolicy
 from smarthome.agents.learning.ppo.rollout import Rollout, draw_round, roll_out
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.agents.learning.ppo.shaping import potentials
-from smarthome.agents.learning.stacked import Adam
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
 from smarthome.scenarios.scenario import Scenario
@@ -52,7 +52,7 @@ class PpoLearner(Learner):
         self.actor_adam, self.critic_adam = Adam(self.network.actor), Adam(self.network.critic)
         heads = len(seeds) * self.network.heads.count
         self.kl_penalty = torch.full((heads, 1, 1), settings.kl_penalty, device=device)
-        self.policy_rate_share = torch.ones(1, dtype=torch.float64)  # lowered for a taught policy
+        self.policy_rate_share = torch.ones(1, dtype=torch.float64)  # lowered after imitation
         samples = settings.homes * problem.home.clock.steps
         self.batches = max(samples // max(settings.batch_size, settings.twins), 1)
 
@@ -65,9 +65,8 @@ class PpoLearner(Learner):
 
     def state(self) -> Tensors:
         state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}
-        for role, adam in (("policy", self.actor_adam), ("value", self.critic_adam)):
-            state |= {f"{role}_mean": adam.mean, f"{role}_mean_square": adam.mean_square}
-        return self.networks() | state
+        moments = self.actor_adam.state("policy") | self.critic_adam.state("value")
+        return self.networks() | state | moments
 
     @torch.inference_mode()
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
@@ -79,7 +78,7 @@ class PpoLearner(Learner):
             settings, self.problem, self.scenario, shared_rng, rngs, days, settings.twins
         )
         rollout = roll_out(self.network, problem, episodes, rngs)
-        samples = self._judge(rollout, problem.home, episodes)
+        samples = self._estimate_advantages(rollout, problem.home, episodes)
 
         share = 1 - round_index / rounds if settings.anneal else 1.0
         update = round_index * settings.epochs * self.batches
@@ -99,8 +98,8 @@ class PpoLearner(Learner):
             "kl": self._mean_by_seed(divergence),
         }
 
-    def _judge(self, rollout: Rollout, home: Home, episodes: Episodes) -> Samples:
-        """Work out how much better than expected each head's action turned out."""
+    def _estimate_advantages(self, rollout: Rollout, home: Home, episodes: Episodes) -> Samples:
+        """Each head's normalised advantages, and the targets of its value network."""
         settings, inputs = self.settings, rollout.inputs
         predicted = self.network.critic.forward(inputs.flatten(1, 2)).view(inputs.shape[:3])
         values = predicted.transpose(0, 1) * settings.value_scale

@@ -17,7 +17,8 @@ def advantages(rewards: Tensor, values: Tensor, discount: float, gae_lambda: flo
 def against_twins(estimates: Tensor, twins: int) -> Tensor:
     """Subtract the mean of the other episodes of the same day, which lie together on the last axis.
 
-    That removes what the day brings, and no bias enters, as their actions are drawn apart.
+    With common random numbers this baseline lowers the variance. It adds no bias, since their
+    actions are drawn independently.
     """
     if twins == 1:
         return estimates
@@ -30,8 +31,8 @@ def clipped_gradient(
 ) -> Tensor:
     """Of −min(ratio × advantage, clipped ratio × advantage). Actions are the last axis."""
     ratio = (log_probs - old_log_probs).gather(-1, actions).exp()
-    pull = ratio * advantage * ((ratio - 1) * advantage.sign() < clip)
-    return (log_probs.exp() * pull).scatter_add_(-1, actions, -pull)
+    coefficient = ratio * advantage * ((ratio - 1) * advantage.sign() < clip)
+    return (log_probs.exp() * coefficient).scatter_add_(-1, actions, -coefficient)
 
 
 def expected_cost_gradient(log_probs: Tensor, costs: Tensor) -> Tensor:
@@ -51,7 +52,7 @@ def adapted_penalty(penalty: Tensor, divergence: Tensor, target: float) -> Tenso
     return penalty * torch.where(divergence < target / 2, 0.5, factor)
 
 
-def sampled(log_probs: Tensor, chances: Tensor) -> Tensor:
+def sampled(log_probs: Tensor, draws: Tensor) -> Tensor:
     """The action at each of these U(0, 1) draws [..., 1]."""
-    so_far = log_probs.exp().cumsum(-1)
-    return (so_far[..., :-1] <= chances.clamp(max=BELOW_ONE) * so_far[..., -1:]).sum(-1)
+    cumulative = log_probs.exp().cumsum(-1)
+    return (cumulative[..., :-1] <= draws.clamp(max=BELOW_ONE) * cumulative[..., -1:]).sum(-1)

@@ -103,9 +103,9 @@ class ActorCritic:
     ) -> None:
         self.heads = heads = Heads(network, problem, device)
         self.scaling = InputScaling(problem, seeds, device)
-        sizes, tanh = (heads.width, *network.hidden), network.activation == "tanh"
-        self.actor = StackedMlp(seeds, heads.count, (*sizes, heads.actions), device, tanh)
-        self.critic = StackedMlp(seeds, heads.count, (*sizes, 1), device, tanh)
+        sizes, activation = (heads.width, *network.hidden), network.activation
+        self.actor = StackedMlp(seeds, heads.count, (*sizes, heads.actions), device, activation)
+        self.critic = StackedMlp(seeds, heads.count, (*sizes, 1), device, activation)
 
     def initialise(self, seeds: Sequence[int]) -> None:
         for mlp in (self.actor, self.critic):

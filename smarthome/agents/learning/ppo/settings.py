@@ -7,13 +7,12 @@ from typing import Annotated, ClassVar, Literal
 from annotated_types import Ge, Le
 
 from smarthome.agents.base import LearnerSettings
-from smarthome.agents.learning.dqn.settings import HiddenSizes
 from smarthome.errors import SmarthomeError
 from smarthome.homes.fleet import Ranges, check_ranges
 from smarthome.homes.home import Home
 from smarthome.homes.observation import MOST_JOINT_ACTIONS
 from smarthome.scenarios.variety import Augmentation
-from smarthome.schema import Count, NonNegative, Positive, Settings, Share
+from smarthome.schema import Count, HiddenSizes, NonNegative, Positive, Settings, Share
 
 BatchedHomes = Annotated[int, Ge(1), Le(16_384)]
 
@@ -32,7 +31,7 @@ class PpoNetworkSettings(Settings):
 class PpoSettings(LearnerSettings):
     network: PpoNetworkSettings
     homes: BatchedHomes  # episodes in a round, for each seed
-    twins: Count  # how many of them meet the same day and draws, and are judged against each other
+    twins: Count  # how many of them have common random numbers, and are each other's baseline
     shaping: bool  # credit stored energy and work done at once, at the coming prices
     discount: Share
     gae_lambda: Share
@@ -65,17 +64,15 @@ class PpoSettings(LearnerSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lessons(Settings):
-    """How the planner teaches a policy before PPO begins."""
+class ImitationSettings(Settings):
+    """How a policy imitates the planner before PPO begins."""
 
     rounds: Count
     days: BatchedHomes  # planned in a round, for each seed
-    plays: Annotated[int, Ge(1), Le(64)]  # of each day, by the student
+    plays: Annotated[int, Ge(1), Le(64)]  # of each day, by the policy
     kept_rounds: Count  # the most recent, which the updates draw on
     updates: Count  # in a round
     batch_size: Annotated[int, Ge(1), Le(65_536)]
     learning_rate: Positive
-    softness: (
-        NonNegative  # the first entropy bonus, as a share of the mean regret; it falls to zero
-    )
+    softness: NonNegative  # the first entropy bonus, over the mean regret; it falls to zero
     fine_tune_share: Share  # of `agent.learning_rate`, for the policy once PPO takes over

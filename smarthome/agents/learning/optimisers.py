@@ -1,8 +1,4 @@
-"""SOAP (Vyas et al., 2024): Adam on each layer's gradient, turned to its principal axes.
-
-An advisor must tell apart actions whose values differ by a thousandth of their size. Plain Adam
-is slow to fit the weak directions that hold those differences.
-"""
+"""Adam and SOAP, for all the networks of a stack at once."""
 
 import math
 
@@ -11,12 +7,36 @@ from torch import Tensor
 
 from smarthome.agents.learning.stacked import StackedMlp
 
-BETA, SQUARE_BETA, AXES_BETA = 0.9, 0.99, 0.99
+ADAM_BETAS, ADAM_EPSILON = (0.9, 0.999), 1e-8
+BETA, SQUARE_BETA, AXES_BETA = 0.9, 0.99, 0.99  # SOAP's
 EPSILON = 1e-10
 NEW_AXES_EVERY = 40  # updates
 
 
-class Layer:
+class Adam:
+    def __init__(self, network: StackedMlp) -> None:
+        self.parameters = network.flat
+        self.gradient = network.zeros_like()
+        self.mean = torch.zeros_like(network.flat)
+        self.mean_square = torch.zeros_like(network.flat)
+        self._spare = torch.zeros_like(network.flat)
+        self._epsilon_square = network.flat.new_full((1,), ADAM_EPSILON**2)
+
+    def state(self, prefix: str = "adam") -> dict[str, Tensor]:
+        return {f"{prefix}_mean": self.mean, f"{prefix}_mean_square": self.mean_square}
+
+    def step(self, number: int, learning_rate: float) -> None:
+        """`number` counts from 1."""
+        gradient, (beta, square_beta) = self.gradient.flat, ADAM_BETAS
+        self.mean.lerp_(gradient, 1 - beta)
+        self.mean_square.lerp_(torch.mul(gradient, gradient, out=self._spare), 1 - square_beta)
+        # Epsilon goes under the root, since `rsqrt` is several times as fast as `sqrt`.
+        scale = torch.add(self.mean_square, self._epsilon_square, out=self._spare).rsqrt_()
+        rate = learning_rate * math.sqrt(1 - square_beta**number) / (1 - beta**number)
+        self.parameters.addcmul_(self.mean, scale, value=-rate)
+
+
+class SoapLayer:
     """The state for one layer of every network, with its bias as one more row."""
 
     def __init__(self, weight: Tensor) -> None:
@@ -34,9 +54,9 @@ class Layer:
         self.column_moment.baddbmm_(gradient.mT, gradient, beta=AXES_BETA)
         if new_axes:
             self._find_axes()
-        turned = torch.bmm(torch.bmm(self.row_axes.mT, gradient), self.column_axes)
-        self.mean.lerp_(turned, 1 - BETA)
-        self.mean_square.lerp_(turned.square_(), 1 - SQUARE_BETA)
+        rotated = torch.bmm(torch.bmm(self.row_axes.mT, gradient), self.column_axes)
+        self.mean.lerp_(rotated, 1 - BETA)
+        self.mean_square.lerp_(rotated.square_(), 1 - SQUARE_BETA)
         step = (self.mean_square + EPSILON**2).rsqrt_().mul_(self.mean)
         return torch.bmm(torch.bmm(self.row_axes, step), self.column_axes.mT)
 
@@ -59,9 +79,15 @@ def _principal_axes(moment: Tensor) -> Tensor:
 
 
 class Soap:
+    """SOAP (Vyas et al., 2024): Adam on each layer's gradient, rotated to its principal axes.
+
+    An advisor must tell apart actions whose values differ by a thousandth of their size. Plain Adam
+    is slow to fit the weak directions that hold those differences.
+    """
+
     def __init__(self, network: StackedMlp) -> None:
         self.network, self.gradient = network, network.zeros_like()
-        self.layers = [Layer(weight) for weight in network.weights]
+        self.layers = [SoapLayer(weight) for weight in network.weights]
 
     def state(self) -> dict[str, Tensor]:
         return {
