@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from smarthome.agents.base import Agent
 from smarthome.agents.learning.dqn.network import QPolicy
 from smarthome.config.saved import SavedRun, policies
 from smarthome.config.schema import Config
@@ -16,6 +17,7 @@ from smarthome.homes.observation import joint_settings
 from smarthome.schema import Array
 from smarthome.weights.base import Situation, from_matrix
 from smarthome.weights.foresight import presence_sensors
+from smarthome.weights.given import Given
 
 
 class Controller:
@@ -162,3 +164,15 @@ class Controller:
         joint = rows[:, [name.startswith("legal.") for name in self.features]]
         uses = joint_settings(self.problem.home.setting_counts)[..., None] == np.arange(shape[-1])
         return np.tensordot(joint, uses, 1) > 0.5
+
+
+def source_policies(config: Config) -> dict[int, Agent]:
+    """The source's policies, each of which follows the weights that an episode brings."""
+    source = SavedRun.of_source(config)
+    policies = source.policies(config, replace(source.problem, weights=Given()))
+    if not all(policy.uses_weights for policy in policies.values()):
+        raise SmarthomeError(
+            f"the agent={config.name('agent')} of {source.folder.path} acts alike under all "
+            "weights; give a run of agent=adaptive_madrl or agent=madrl"
+        )
+    return dict(policies)

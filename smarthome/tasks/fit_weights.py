@@ -4,14 +4,20 @@ import shlex
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import numpy as np
 from annotated_types import Ge, Le
 
+from smarthome.agents.base import Agent, Problem
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
+from smarthome.runner.jobs import open_world, synthetic_groups
 from smarthome.schema import Count, NonNegative, Settings
 from smarthome.storage.folder import RunFolder
+from smarthome.weights.base import normaliser
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from smarthome.weights.fitting import Fit
 
 CHOICES, WEIGHTS, CONFIG_DIR = "choices.csv", "weights.csv", "conf"
@@ -39,9 +45,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     if options.path:
         return metrics | _fit_file(options.path, config, folder)
 
-    from smarthome.runner.questionnaire import ask
-
-    metrics |= ask(config, folder, CHOICES)
+    metrics |= _ask(config, folder)
     if options.simulated_households:
         folder.say("The first simulated household:")
         return metrics | _fit_file(str(folder.path / CHOICES), config, folder)
@@ -50,6 +54,59 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         "then run this task again with task.path=FILE."
     )
     return metrics
+
+
+def _ask(config: Config, folder: RunFolder) -> dict[str, Any]:
+    """Save the pairs: blank, or with the first simulated household's answers."""
+    from smarthome.evaluation.preferences import day_pairs, household_regrets
+    from smarthome.weights.choices_file import choices_table
+    from smarthome.weights.fitting import Choices, simulated_choices
+
+    options, channels = config.task, config.home.channels
+    world, rng = open_world(config, folder), np.random.default_rng(config.seed)
+    agents = _agents(config, world.problem)
+    a, b = day_pairs(next(iter(agents.values())), world.problem, world.training, options.pairs, rng)
+    metrics: dict[str, Any] = {"synthetic": synthetic_groups(config), "pairs": options.pairs}
+    answers = [Choices(a, b, np.full(len(a), np.nan))]
+    if options.simulated_households:
+        hidden = normaliser(config.home)(rng.random((options.simulated_households, len(channels))))
+        answers = [simulated_choices(a, b, weights, options.noise, rng) for weights in hidden]
+        metrics["hidden"] = dict(zip(map(str, channels), hidden[0].tolist(), strict=True))
+        days = world.held_out.spread(config.eval.seed, options.episodes)
+        regrets = household_regrets(agents, world.problem, days, hidden, answers)
+        metrics["households"] = _report(regrets, folder)
+    folder.write_table(CHOICES, choices_table(answers[0], channels))
+    return metrics
+
+
+def _agents(config: Config, problem: Problem) -> dict[str, Agent]:
+    """The source's policy, if there is one, then the exact planner, if there is one."""
+    from smarthome.evaluation.preferences import exact_planner
+
+    agents = {}
+    if config.source:
+        from smarthome.deploy.controller import source_policies
+
+        agents[config.name("agent")] = next(iter(source_policies(config).values()))
+    if planner := exact_planner(problem):
+        agents["optimal"] = planner
+    if not agents:
+        raise SmarthomeError(
+            f"env={config.home.name} has no exact planner to make the days; add source=DIR, "
+            "a run of agent=adaptive_madrl"
+        )
+    return agents
+
+
+def _report(scores: "pd.DataFrame", folder: RunFolder) -> dict[str, Any]:
+    from smarthome.reporting.summary import for_terminal
+
+    folder.write_table("households.csv", scores.rename_axis("household").reset_index())
+    summary = scores.dropna(axis=1, how="all").quantile([0.5, 0.9, 1.0]).T
+    summary = summary.set_axis(["median", "p90", "worst"], axis=1)
+    heading = f"{len(scores)} simulated households (%)"
+    folder.say(for_terminal(summary.rename_axis("").reset_index(), heading))
+    return dict(summary.to_dict("index"))
 
 
 def _fit_file(path: str, config: Config, folder: RunFolder) -> dict[str, Any]:

@@ -39,8 +39,9 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     import pandas as pd
 
     from smarthome.agents.learning.base import torch_threads
+    from smarthome.deploy.controller import source_policies
+    from smarthome.evaluation.preferences import exact_planner, outcomes
     from smarthome.reporting.summary import for_terminal
-    from smarthome.runner.reweighing import exact_planner, outcomes, source_policies
     from smarthome.weights.given import under_each
 
     options, home = config.task, config.home

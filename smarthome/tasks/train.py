@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from smarthome.agents.planning.settings import ConvexSettings
 from smarthome.config.schema import Config
+from smarthome.config.world import build_priced_days
 from smarthome.elastic.home import ElasticHome
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import open_world
+from smarthome.runner.jobs import note_inputs, open_world, synthetic_groups
 from smarthome.schema import Settings
 from smarthome.storage.folder import RunFolder
 
@@ -23,9 +25,7 @@ class TrainOptions(Settings):
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     if isinstance(config.env, ElasticHome):
-        from smarthome.runner.elastic import schedule_days
-
-        return schedule_days(config, config.env, folder)
+        return _run_elastic(config, config.env, folder)
 
     from smarthome.runner.scoring import evaluate, untrained_agents
 
@@ -40,6 +40,26 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     with torch_threads(config.threads):
         trained, effort = train(config, world, folder)
         return evaluate(config, world, folder, policies(config, world.problem, trained), effort)
+
+
+def _run_elastic(config: Config, home: ElasticHome, folder: RunFolder) -> dict[str, Any]:
+    from smarthome.elastic.run import schedule_days
+    from smarthome.elastic.scheduler import Scheduler
+    from smarthome.reporting.summary import for_terminal, summary_table, title
+
+    assert isinstance(config.agent, ConvexSettings)
+    days = build_priced_days(config)
+    note_inputs(days, folder)
+    metrics: dict[str, Any] = {group: config.name(group) for group in ("agent", "env")}
+    metrics["synthetic"] = synthetic_groups(config)
+    metrics |= schedule_days(
+        Scheduler(home, config.agent.time_limit_s), days.prices, days.start_time, folder,
+        seed=config.seed, trajectories=config.eval.trajectories, optimum=config.eval.optimum,
+    )  # fmt: skip
+    summary = summary_table(metrics)
+    folder.write_table("summary.csv", summary)
+    folder.say(for_terminal(summary, title(metrics)))
+    return metrics
 
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
