@@ -169,8 +169,8 @@ class Meter:
         top_up = self._minimum.top_up(closing, year_ends) if self._minimum else self._nothing
         true_up = self._nothing
         if isinstance(self._rates, NetMetering):
-            left_kwh = self._rates.roll_over(closing, year_ends, month, following)
-            true_up = -left_kwh * self.tariff.true_up_cents_per_kwh
+            surplus_kwh = self._rates.roll_over(closing, year_ends, month, following)
+            true_up = -surplus_kwh * self.tariff.true_up_cents_per_kwh
         for register in self._registers:
             register.close_month(closing)
         self._open_month(following)
@@ -194,7 +194,7 @@ class Meter:
         def own(values: Array) -> Array:
             return values[: self._steps_done, home if values.shape[1] > 1 else 0]
 
-        log = defaultdict(partial(np.zeros, self._steps_done))
+        log: dict[str, Array] = defaultdict(partial(np.zeros, self._steps_done))
         log.update({name: own(values) for name, values in self._log.items()})
         if self._by_step:
             prices = own(self._import_price), own(self._export_price)

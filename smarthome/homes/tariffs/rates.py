@@ -71,7 +71,7 @@ def open_times(windows: Sequence[RateWindow]) -> Array:
     """Whether any window is open, by [month, weekday, minute]. No window means always."""
     table = np.full(WHOLE_YEAR, not windows)
     for window in windows:
-        days = sorted({WEEK.index(day) for name in window.days for day in DAYS_NAMED[name]})
+        days = np.unique([WEEK.index(day) for name in window.days for day in DAYS_NAMED[name]])
         table[np.ix_(np.unique(window.months) - 1, days)] |= window.minutes()
     return table
 

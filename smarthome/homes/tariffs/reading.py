@@ -18,7 +18,9 @@ class Reading(NamedTuple):
     month_kwh: Array  # the imports that count towards this month's tiers
     month_export_kwh: Array
     netted_kwh: Array  # [rates, homes]: under net metering, this month's net less older credit
+    unpaid_kwh: Array  # the part of that older credit which is not a net surplus
     interval_kwh: Array  # net import in the unfinished settlement interval
+    interval_steps: Array
     interval_prices: Array  # [2, homes]: its mean import and export prices so far
     month_cents: Array  # what counts towards this month's minimum charge
     year_shortfall_cents: Array  # the annual minimum so far, less the bills that count towards it
@@ -36,7 +38,9 @@ class Reading(NamedTuple):
             month_kwh=zeros,
             month_export_kwh=zeros,
             netted_kwh=np.zeros((rates, homes)),
+            unpaid_kwh=zeros,
             interval_kwh=zeros,
+            interval_steps=zeros,
             interval_prices=np.zeros((2, homes)),
             month_cents=zeros,
             year_shortfall_cents=zeros,

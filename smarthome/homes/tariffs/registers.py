@@ -47,26 +47,27 @@ class Register:
 class Settlement(Register):
     """An interval's net energy at its mean price. Each step revises the interval's bill so far."""
 
-    KEEPS = ("interval_kwh", "interval_prices")
+    KEEPS = ("interval_kwh", "interval_steps", "interval_prices")
     interval_kwh: Array
+    interval_steps: Array
     interval_prices: Array
 
     def __init__(self, reading: Reading, times: Array, step_minutes: int, minutes: int) -> None:
         super().__init__(reading)
-        self.place = (dates.minutes(times) % minutes // step_minutes + 1).tolist()
-        self.length = minutes // step_minutes
+        self.ends = dates.ends_interval(times, step_minutes, minutes)
         self.nothing = np.zeros_like(self.interval_kwh)
         self.billed = priced(self.interval_kwh, *self.interval_prices)
         self.unbilled = Flows(*[self.nothing] * 4)
 
     def charge(self, step: int, net_kwh: Array, import_price: Array, export_price: Array) -> Flows:
-        place, before = self.place[step], self.billed
-        prices = np.array((import_price, export_price))
-        self.interval_prices = self.interval_prices + (prices - self.interval_prices) / place
+        before, prices = self.billed, np.array((import_price, export_price))
+        self.interval_steps = steps = self.interval_steps + 1
+        self.interval_prices = self.interval_prices + (prices - self.interval_prices) / steps
         self.interval_kwh = self.interval_kwh + net_kwh
         self.billed = now = priced(self.interval_kwh, *self.interval_prices)
-        if place == self.length:
-            self.interval_kwh, self.billed = self.nothing, self.unbilled
+        if self.ends[step]:
+            self.interval_kwh = self.interval_steps = self.nothing
+            self.billed = self.unbilled
         return Flows(*map(np.subtract, now, before))
 
 
@@ -116,8 +117,9 @@ class NetMetering(RateRegister):
     """Each rate bills its month's net import, less its credit. The tiers apply to the sum of what
     the rates bill, and every rate's kWh are spread over them in the same proportions."""
 
-    KEEPS = ("netted_kwh", "month_kwh")
+    KEEPS = ("netted_kwh", "unpaid_kwh", "month_kwh")
     netted_kwh: Array
+    unpaid_kwh: Array
     month_kwh: Array
 
     def open_month(self, month: Array, share: Array) -> None:
@@ -141,13 +143,19 @@ class NetMetering(RateRegister):
         return Flows(*flows[:2], cents, np.zeros(len(cents)))
 
     def roll_over(self, closing: Array, year_ends: Array, month: Array, following: Array) -> Array:
-        """Carry the credit into the following month. Returns the kWh left at a true-up."""
+        """Carry the credit into the following month. Returns the kWh that a true-up pays for.
+
+        Those are the net surplus over all rates: a running total that no month takes below 0.
+        """
         credit_kwh = np.maximum(-self.netted_kwh, 0.0)
+        surplus_kwh = np.maximum(-self.netted_kwh.sum(axis=0) - self.unpaid_kwh, 0.0)
+        unpaid_kwh = (credit_kwh.sum(axis=0) - surplus_kwh) * ~year_ends
+        self.unpaid_kwh = np.where(closing, unpaid_kwh, self.unpaid_kwh)
         self.netted_kwh = self.netted_kwh * ~closing
         for home in np.flatnonzero(closing & ~year_ends & credit_kwh.any(axis=0)):
             heirs = self.table.heirs(month[home], following[home])
             np.subtract.at(self.netted_kwh[:, home], heirs, credit_kwh[:, home])
-        return credit_kwh.sum(axis=0) * year_ends
+        return surplus_kwh * year_ends
 
 
 class Demand(Register):

@@ -44,7 +44,7 @@ class RecordOrigin(Settings):
     """Which keys were filled from which file, so that a saved config need not read it again and
     another file can take its place. A key whose checksum has changed is the user's."""
 
-    read_from: str
+    read_from: str | None
     checksums: dict[str, int] = field(hash=False)
 
 
@@ -76,7 +76,7 @@ class Tariff(Settings):
     metering: Literal["net_billing", "net_metering", "buy_all_sell_all"] | None = None
     settlement_minutes: IntervalMinutes | None = None  # None: a step
     true_up_month: Month = 12  # the billing year ends with it
-    true_up_cents_per_kwh: NonNegative = 0.0  # for net metering's credit that is left then
+    true_up_cents_per_kwh: NonNegative = 0.0  # for net metering's surplus then
     demand_charges: Annotated[tuple[DemandCharge, ...], MaxLen(MOST_DEMAND_CHARGES)] | None = None
     peak_cents_per_kw: NonNegative = 0.0  # on the highest import of a day or an episode
     standing_cents_per_day: NonNegative | None = None
@@ -103,20 +103,17 @@ class Tariff(Settings):
 
     def _fill_from_record(self) -> None:
         path = self.file and os.path.normpath(Path(self.file).expanduser().absolute())
-        object.__setattr__(self, "file", path)
-        if path == (self.origin and self.origin.read_from):
-            return
+        keys = {key: getattr(self, key) for group in RECORD_GROUPS for key in group}
         old = self.origin.checksums if self.origin else {}
-        record, taken = read_record(Path(path)) if path else {}, {}
-        for group in RECORD_GROUPS:
-            for key in group:
-                if old.get(key) == _checksum(getattr(self, key)):
-                    object.__setattr__(self, key, None)
-            if all(getattr(self, key) is None for key in group):
-                taken |= {key: record[key] for key in group if key in record}
+        record = {key: value for key, value in keys.items() if old.get(key) == _checksum(value)}
+        keys |= dict.fromkeys(record)  # which leaves the user's own
+        if path != (self.origin and self.origin.read_from):
+            record = read_record(Path(path)) if path else {}
+        free = [group for group in RECORD_GROUPS if all(keys[key] is None for key in group)]
+        taken = {key: record[key] for group in free for key in group if key in record}
         checksums = {key: _checksum(value) for key, value in taken.items()}
-        origin = RecordOrigin(read_from=path, checksums=checksums) if path else None
-        for key, value in (taken | {"origin": origin}).items():
+        origin = RecordOrigin(read_from=path, checksums=checksums) if path or self.origin else None
+        for key, value in (keys | taken | {"file": path, "origin": origin}).items():
             object.__setattr__(self, key, value)
 
     def _check_net_metering(self) -> None:

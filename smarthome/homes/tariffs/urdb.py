@@ -77,7 +77,7 @@ class UrdbRecord(BaseModel):
     energyweekdayschedule: Schedule | None = None
     energyweekendschedule: Schedule | None = None
     fueladjustmentsmonthly: Annotated[list[Dollars], Len(12, 12)] = [0.0] * 12
-    dgrules: str = "Net Billing Instantaneous"
+    dgrules: str | None = None
     demandratestructure: Structure = []
     demandweekdayschedule: Schedule | None = None
     demandweekendschedule: Schedule | None = None
@@ -91,7 +91,8 @@ class UrdbRecord(BaseModel):
     fixedchargeunits: str = "$/month"
     mincharge: Charge = 0
     minchargeunits: str = "$/month"
-    fixedmonthlycharge: Charge = 0  # these three are from before version 7
+    usenetmetering: bool = False  # the last four are from older versions of the database
+    fixedmonthlycharge: Charge = 0
     minmonthlycharge: Charge = 0
     annualmincharge: Charge = 0
 
@@ -176,15 +177,16 @@ def _tariff_keys(record: UrdbRecord) -> dict[str, Any]:
         raise SmarthomeError(
             "has no energyratestructure; ask the URDB for the record with detail=full"
         )
-    if record.dgrules.strip().lower() not in METERING:
+    unstated = "net metering" if record.usenetmetering else "net billing instantaneous"
+    if (rules := (record.dgrules or unstated).strip().lower()) not in METERING:
         raise SmarthomeError(
-            f"dgrules={record.dgrules!r} is not modelled. {suggest(record.dgrules, METERING)}"
+            f"dgrules={record.dgrules!r} is not modelled. {suggest(rules, METERING)}"
         )
     return {
         "currency": "USD",
         "rates": tuple(_energy_rates(record)),
         "demand_charges": tuple(_demand_charges(record)),
-        **METERING[record.dgrules.strip().lower()],
+        **METERING[rules],
         **_fixed_charges(record),
     }
 
@@ -227,17 +229,20 @@ def _energy_rates(record: UrdbRecord) -> Iterator[EnergyRate]:
                     | {"export_cents_per_kwh": _cents(t.sell)}
                     for t in tiers
                 )
-                limits = [{_tier_key(tiers, i, place): kwh} for i, kwh in _limits(tiers, place)]
-                above = [limit | prices for limit, prices in zip(limits, later, strict=False)]
+                if not all(tier.model_fields_set & {"rate", "adj"} for tier in tiers):
+                    raise SmarthomeError(f"{place} has a tier with no rate; if it is free, give 0")
+                keys = _limit_keys(tiers, place)
+                above = [{keys[i]: kwh, **later[i]} for i, kwh in _limits(tiers, place)]
                 rate = {"name": f"period {period}", "when": when, "tiers": above, **first}
                 yield _checked(EnergyRate, rate, place)
 
 
-def _tier_key(tiers: list[UrdbTier], index: int, place: str) -> str:
-    unit = tiers[index].unit or tiers[0].unit or "kWh"
-    if unit.strip().lower() not in TIER_UNITS:
-        raise SmarthomeError(f"{place} has tiers in {unit!r}, which are not modelled")
-    return TIER_UNITS[unit.strip().lower()]
+def _limit_keys(tiers: list[UrdbTier], place: str) -> list[str]:
+    units = [tier.unit or tiers[0].unit or "kWh" for tier in tiers]
+    for unit in units:
+        if unit.strip().lower() not in TIER_UNITS:
+            raise SmarthomeError(f"{place} has tiers in {unit!r}, which are not modelled")
+    return [TIER_UNITS[unit.strip().lower()] for unit in units]
 
 
 def _limits(tiers: list[UrdbTier], place: str) -> Iterator[tuple[int, float]]:
@@ -280,7 +285,7 @@ def _averaging(record: UrdbRecord) -> int | None:
 def _demand_windows(record: UrdbRecord, field: str, period: int) -> list[dict[str, Any]]:
     if field == "demandratestructure":
         return _windows(_schedules(record, "demand"), period, list(range(12)))
-    by_month = record.flatdemandmonths and [[index] * 24 for index in record.flatdemandmonths]
+    by_month = [[index] * 24 for index in record.flatdemandmonths or ()]
     schedule = _complete(by_month, record.flatdemandstructure, "flatdemandmonths")
     return _windows((schedule, schedule), period, list(range(12)))
 
