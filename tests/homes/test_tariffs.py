@@ -379,6 +379,7 @@ def test_the_planners_terms_give_the_meters_bill(seed):
         ({"metering": "net_metering", "rates": FLAT, "export_share": 1}, "metering=net_billing"),
         ({"true_up_cents_per_kwh": 1}, "needs metering=net_metering"),
         ({"known_price_hours": 1e7}, "744"),
+        ({"file": "~nowhere.json"}, "~nowhere.json: no such file"),
         ({"file": "nowhere.json"}, "nowhere.json: no such file"),
     ],
 )

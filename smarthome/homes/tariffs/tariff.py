@@ -102,7 +102,7 @@ class Tariff(Settings):
             raise SmarthomeError("buy_all_sell_all nets nothing, so it has no settlement_minutes")
 
     def _fill_from_record(self) -> None:
-        path = self.file and os.path.normpath(Path(self.file).expanduser().absolute())
+        path = self.file and _absolute(self.file)
         keys = {key: getattr(self, key) for group in RECORD_GROUPS for key in group}
         old = self.origin.checksums if self.origin else {}
         record = {key: value for key, value in keys.items() if old.get(key) == _checksum(value)}
@@ -265,6 +265,11 @@ class Tariff(Settings):
         if self.table is None or not self.table.rise_cents.any():
             return []
         return [*terms.monthly_tier_terms(self.table, self.tax_factor, local_time, reading, home)]
+
+
+def _absolute(file: str) -> str:
+    path = Path(file).expanduser() if file.startswith("~/") else Path(file)  # ~a.json is a name
+    return os.path.normpath(path.absolute())
 
 
 def _checksum(value: object) -> int:
