@@ -26,6 +26,13 @@ def _number(value: int) -> Tensor:
         return torch.tensor(float(value))
 
 
+def _clear_winners(scores: Tensor, top: Tensor) -> bool:
+    """A short cut, in NumPy, whose calls cost less. An exported graph cannot branch."""
+    if not scores.is_cpu or torch.compiler.is_exporting():
+        return False
+    return bool(np.count_nonzero(scores.numpy() >= top.numpy() * TIED_SHARE) == top.numel())
+
+
 class QNetwork:
     def __init__(self, settings: QSettings, problem: Problem, seeds: int, device: str) -> None:
         self.settings, self.seeds, self.device = settings, seeds, device
@@ -174,13 +181,9 @@ class QNetwork:
         scaled = self.scaled(values, blocked)
         scores = q_values.masked(self._total(scaled, weights), blocked)
         top, best = scores.max(-1, keepdim=True)
-        if not self.settings.breaks_ties:
+        if not self.settings.breaks_ties or _clear_winners(scores, top):
             return best
-        tied = scores >= top * TIED_SHARE
-        can_branch = tied.is_cpu and not torch.compiler.is_exporting()
-        if can_branch and int(tied.count_nonzero()) == best.numel():
-            return best
-        tied = tied & (self._total(scaled * (1 - scaled), weights) == 0)
+        tied = (scores >= top * TIED_SHARE) & (self._total(scaled * (1 - scaled), weights) == 0)
         winner = q_values.best_action(q_values.masked(self._total(values, weights), blocked), ~tied)
         return torch.where(tied.any(-1, keepdim=True), winner, best)
 
