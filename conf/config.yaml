@@ -5,6 +5,7 @@ defaults:
   - weights: constant
   - prices: none
   - weather: constant
+  - forecast: history
   - agent: madrl
   # A home comes after the groups whose default it picks.
   - env: heater_ev
@@ -30,7 +31,7 @@ train:
   probes: 0  # times to score the policy during training, for probes.csv; never fed back
 
 eval:
-  episodes: null  # null: one for each held-out day, or about 300 where episodes hold chance
+  episodes: null  # null: every held-out day; about 300 where separate episodes hold chance
   seed: 20210
   first_day: null
   last_day: null

@@ -1,11 +1,9 @@
 # A flat with a balcony panel and an evening contract. Copy it, edit it, and run:
 #   smarthome-run env=examples/my_home.yaml agent=mpc
 # docs/homes.md explains every key. Penalties are in cents.
-clock: {step_minutes: 30, episode_hours: 24, start_hour: 6}
-terminates: true  # the end penalties settle what the day leaves behind
+clock: {step_minutes: 30}
 tariff:
   import_fee_cents_per_kwh: 12
-  export_share: 0
   export_cents_per_kwh: 5
   limit_kw: 7
 contracts:
@@ -25,9 +23,7 @@ appliances:
     heat_loss_kw_per_c: 0.08
     time_constant_hours: 50
     setpoint_c: 21
-    start_c: [21, 21]
     penalty: 10
-    end_penalty: 50
   hot_water:
     kind: water_heater
     power_kw: 2

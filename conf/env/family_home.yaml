@@ -6,16 +6,13 @@ defaults:
   - override /weather@_global_.weather: synthetic
 
 name: family_home
-# At 09:00 the car has left and the battery is empty, so no episode inherits a night's charge.
-clock: {step_minutes: 30, episode_hours: 24, start_hour: 9}
-terminates: true  # the end penalties settle what the day leaves behind
+clock: {step_minutes: 30}
 tariff:
   billing: net
   import_fee_cents_per_kwh: 8
   export_share: 0.8
-  peak_cents_per_kw: 20  # about 6 dollars a kW each month, charged by the day
+  demand_charges: [{cents_per_kw: 600}]  # on each month's highest import
   limit_kw: 14
-  known_price_hours: 12
 # Over the limit, the last listed is turned down first.
 appliances:
   household:
@@ -28,15 +25,12 @@ appliances:
   heat_pump:
     kind: heat_pump
     max_kw: 4
-    settings: 5
     efficiency: 3.5
     efficiency_per_c: 0.08
     heat_loss_kw_per_c: 0.18
     time_constant_hours: 40
     setpoint_c: 20.5
-    start_c: [20.5, 20.5]
     penalty: 10  # an hour at 1 °C from the set-point
-    end_penalty: 80  # for each °C; putting it back takes about 2.3 kWh
   water_heater:
     kind: water_heater
     power_kw: 3
@@ -45,7 +39,6 @@ appliances:
                     5, 5, 0, 0, 0, 5, 15, 20, 20, 15, 5, 0]
     start_share: 0.9
     penalty: 200  # for each kWh of hot water that is missing (17 litres)
-    end_penalty: 35  # for each kWh
   dishwasher:
     kind: uninterruptible_load
     profile_kw: [1.4, 0.2, 1.0]
@@ -67,7 +60,6 @@ appliances:
   car:
     kind: ev_charger
     max_kw: 7.2
-    settings: 5
     capacity_kwh: 48  # the everyday limit of a 60 kWh battery
     start_kwh: 48
     departure_hour: {mean: 7.5, deviation: 0.5, low: 6, high: 9}
@@ -81,8 +73,5 @@ appliances:
     start_kwh: 1
     charge_kw: 3
     discharge_kw: 3
-    levels: 4
     charge_efficiency: 0.95
     discharge_efficiency: 0.95
-    reserve_share: 1
-    penalty: 35  # for each kWh by which it ends below its start

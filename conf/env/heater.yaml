@@ -1,10 +1,12 @@
 # One electric heater for a day (thesis chapter 5).
 defaults:
   - override /weights@_global_.weights: schedule
+  - override /forecast@_global_.forecast: published
 
 name: heater
+carry_over: false
 clock: {step_minutes: 60, episode_hours: 24, start_hour: 0}
-tariff: {billing: flat, penalty_per_kwh: 1}
+tariff: {billing: flat, penalty_per_kwh: 1, export_share: 1, known_price_hours: 12}
 appliances:
   heater:
     kind: heater

@@ -1,10 +1,12 @@
 # A heater, a car and an evening contract, for three days (thesis chapter 6).
 defaults:
   - override /weights@_global_.weights: presence_contract
+  - override /forecast@_global_.forecast: published
 
 name: heater_ev
+carry_over: false
 clock: {step_minutes: 60, episode_hours: 72, start_hour: 0}
-tariff: {billing: flat, penalty_per_kwh: 10}
+tariff: {billing: flat, penalty_per_kwh: 10, export_share: 1, known_price_hours: 12}
 appliances:
   heater:
     kind: heater

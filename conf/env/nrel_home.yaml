@@ -3,13 +3,16 @@ defaults:
   - override /weights@_global_.weights: constant
   - override /prices@_global_.prices: synthetic
   - override /weather@_global_.weather: synthetic
+  - override /forecast@_global_.forecast: published
 
 name: nrel_home
 timezone: America/Chicago
+carry_over: false
 clock: {step_minutes: 5, episode_hours: 12, start_hour: 8}
 terminates: true
 enforcement: weak
-tariff: {billing: appliance, known_price_hours: 4}
+# As in the paper, each step is billed at its own price, and deliveries earn it.
+tariff: {billing: appliance, export_share: 1, known_price_hours: 4}
 appliances:
   interruptible:
     kind: interruptible_load
@@ -32,6 +35,7 @@ appliances:
     min_off_steps: 2
   battery:
     kind: battery
+    levels: 1
     charge_kw: 4.5
     discharge_kw: 5.5
     charge_efficiency: 0.95

@@ -1,14 +1,15 @@
 """The one interface of learners, planners and rules."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from smarthome.homes.appliances.base import Now, State
 from smarthome.homes.home import Home
 from smarthome.homes.observation import Observer
+from smarthome.homes.tariffs.reading import Reading
 from smarthome.schema import Array, Count, Settings
 from smarthome.weights.base import Schedule, Situation, Weights
 
@@ -35,6 +36,11 @@ class Problem:
         return self.observer.usual_ranges(max(abs(self.mean_price), 0.5))
 
 
+class Forecasts(Protocol):
+    def __call__(self, steps: int | None = None, scenarios: int = 0) -> Mapping[str, Array]:
+        """Signals [steps from this one on, homes], with one more axis if `scenarios` are asked."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class View:
     """All that an agent may know at the start of a step, for a batch of homes."""
@@ -48,19 +54,32 @@ class View:
     metered_kwh: Array  # [appliances, homes], in the contract so far
     metered_total_kwh: Array
     peak_kw: Array
-    forecast: Callable[[], dict[str, Array]]  # signals [steps from this one on, homes]
+    meter: Reading | None  # the billing period so far; None without prices
+    forecast: Forecasts
+
+
+class Action(NamedTuple):
+    """For an agent that asks continuous appliances for a power. Both are [homes, appliances]."""
+
+    settings: Array
+    power_kw: Array  # NaN where the setting applies
 
 
 class Agent(ABC):
     """Chooses settings for a batch of homes. Step 0 tells it that a new batch has begun."""
 
-    knows_all_prices: ClassVar[bool] = False  # its forecasts hold the true prices throughout
+    knows_the_future: ClassVar[bool] = False  # its forecasts are the truth
+    observes: ClassVar[bool] = True  # False spares it the observation, which is dear to make
     is_random: ClassVar[bool] = False  # its seed matters, although it does not learn
     most_homes: int = 2000  # the evaluator splits larger batches
 
     @abstractmethod
-    def act(self, view: View) -> Array:
-        """[homes, appliances] settings."""
+    def act(self, view: View) -> Array | Action:
+        """[homes, appliances] settings, or those with powers.
+
+        In time that runs on, `view.now.clock` is the span's own, and `home.on(view.now.clock)` has
+        its windows.
+        """
 
     def statistics(self) -> dict[str, Any]:
         """What the agent has to report about its decisions so far, for `metrics.json`."""

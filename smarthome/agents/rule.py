@@ -2,62 +2,83 @@
 
 import numpy as np
 
-from smarthome.agents.base import Agent, AgentSettings, Problem, View
-from smarthome.homes.appliances.base import TOLERANCE_KWH
+from smarthome.agents.base import Action, Agent, AgentSettings, Problem, View
+from smarthome.homes.appliances.base import TOLERANCE_KWH, Modulating, is_continuous
+from smarthome.homes.clock import steps_left
 from smarthome.schema import Array
 
 
 class Rule(Agent):
     """Each appliance follows its own rule, turned down as far as a contract or the limit needs."""
 
+    observes = False
+
     def __init__(self, settings: AgentSettings, problem: Problem, seed: int = 0) -> None:
         self.home = problem.home
-        self._any_draws = {
-            name: appliance.start(np.random.default_rng(seed), 1, self.home.clock)[1]
-            for name, appliance in self.home.appliances.items()
-        }
-
-    def act(self, view: View) -> Array:
-        step_hours = self.home.clock.step_hours
-        net_kwh = view.now.signals.get("passive_kw", np.zeros(len(view.legal))) * step_hours
-        allowance_kwh = self._allowance_kwh(view)
-        settings = np.zeros(view.legal.shape[:2], dtype=int, order="F")
         # Storage goes last, since it answers what the others draw.
-        in_turn = sorted(
+        self._in_turn = sorted(
             enumerate(self.home.appliances.items()), key=lambda e: e[1][1].stores_energy
         )
-        for index, (name, appliance) in in_turn:
-            wanted = appliance.rule(view.states[name], view.now, net_kwh / step_hours)
-            kwh = self.kwh_by_setting(name, view)
-            legal = view.legal[:, index, : appliance.setting_count]
-            fits = (kwh <= 0) | (net_kwh[:, None] + kwh <= allowance_kwh[:, None])
-            options = legal & fits & (np.arange(appliance.setting_count) <= wanted[:, None])
-            highest = appliance.setting_count - 1 - options[:, ::-1].argmax(1)
-            settings[:, index] = np.where(options.any(1), highest, legal.argmax(1))
-            net_kwh = net_kwh + kwh[np.arange(len(kwh)), settings[:, index]]
-        return settings
+        # What a step draws never depends on its hidden draws, so any serve.
+        self._any_draws = {}
+        for name, appliance in self.home.appliances.items():
+            _, chance = appliance.start(np.random.default_rng(seed), 1, self.home.clock)
+            self._any_draws[name] = {key: draws[0] for key, draws in chance.items()}
 
-    def _allowance_kwh(self, view: View) -> Array:
+    def act(self, view: View) -> Array | Action:
+        hours, shape = self.home.clock.step_hours, view.legal.shape[:2]
+        net_kwh = view.now.signals.get("passive_kw", np.zeros(shape[0])) * hours
+        allowance_kwh = self.allowance_kwh(view)
+        settings, power_kw = np.zeros(shape, dtype=int, order="F"), np.full(shape, np.nan)
+        for index, (name, appliance) in self._in_turn:
+            state, room_kwh = view.states[name], allowance_kwh - net_kwh
+            if is_continuous(appliance):
+                wanted_kw = appliance.rule_kw(state, view.now, net_kwh / hours)
+                power_kw[:, index] = np.minimum(wanted_kw, room_kwh.clip(min=0) / hours)
+                kwh = self.drawn_kwh(name, appliance, power_kw[:, index], view)
+            else:
+                wanted = appliance.rule(state, view.now, net_kwh / hours)
+                settings[:, index], kwh = self.fitted(index, name, wanted, room_kwh, view)
+            net_kwh = net_kwh + kwh
+        return Action(settings, power_kw) if any(self.home.continuous) else settings
+
+    def fitted(
+        self, index: int, name: str, wanted: Array, room_kwh: Array, view: View
+    ) -> tuple[Array, Array]:
+        """The highest legal setting up to the wanted one that fits the room, and what it draws."""
+        kwh, count = self.kwh_by_setting(name, view), self.home.setting_counts[index]
+        legal = view.legal[:, index, :count]
+        fits = kwh <= np.maximum(room_kwh, 0)[:, None]
+        options = legal & fits & (np.arange(count) <= wanted[:, None])
+        highest = count - 1 - options[:, ::-1].argmax(1)
+        settings = np.where(options.any(1), highest, legal.argmax(1))
+        return settings, kwh[np.arange(len(kwh)), settings]
+
+    def allowance_kwh(self, view: View) -> Array:
         """The most that the home may import in this step."""
-        limit_kw = self.home.tariff.limit_kw or np.inf
-        allowance_kwh = np.full(len(view.legal), limit_kw * self.home.clock.step_hours)
-        if contract := self.home.contract_at[view.now.step]:
+        home = self.home.on(view.now.clock)
+        limit_kwh = (home.tariff.limit_kw or np.inf) * home.clock.step_hours
+        allowance_kwh = np.full(len(view.legal), limit_kwh)
+        if contract := home.contract_at[view.now.step]:
             left_kwh = contract.threshold_kwh - view.metered_total_kwh - 3 * TOLERANCE_KWH
-            allowance_kwh = np.minimum(allowance_kwh, left_kwh - self._fixed_kwh_to_come(view))
+            steps = steps_left(contract, home.clock)[view.now.step]
+            allowance_kwh = np.minimum(allowance_kwh, left_kwh - self._fixed_kwh(view, steps))
         return allowance_kwh + TOLERANCE_KWH
 
-    def _fixed_kwh_to_come(self, view: View) -> Array | float:
-        """What passive devices will draw in the contract's later steps."""
+    def _fixed_kwh(self, view: View, steps: int) -> Array | float:
+        """What passive devices are expected to draw in the later ones of so many steps."""
         if not self.home.passives:
             return 0.0
-        last_step = min(step for step in self.home.settling_steps if step >= view.now.step)
-        later_kw = view.forecast()["passive_kw"][1 : last_step - view.now.step + 1]
+        later_kw = view.forecast(steps)["passive_kw"][1:]
         return np.maximum(later_kw.sum(0), 0) * self.home.clock.step_hours
 
     def kwh_by_setting(self, name: str, view: View) -> Array:
-        """[homes, settings]. What a step draws never depends on its hidden draws, so any serve."""
+        """[homes, settings]."""
         appliance = self.home.appliances[name]
-        chance = {key: draws[0] for key, draws in self._any_draws[name].items()}
         settings = np.arange(appliance.setting_count)[:, None]
-        kwh = appliance.step(view.states[name], settings, view.now, chance).kwh
-        return np.broadcast_to(kwh, (appliance.setting_count, len(view.legal))).T
+        kwh = np.empty((appliance.setting_count, len(view.legal)))
+        kwh[:] = appliance.step(view.states[name], settings, view.now, self._any_draws[name]).kwh
+        return kwh.T
+
+    def drawn_kwh(self, name: str, appliance: Modulating, power_kw: Array, view: View) -> Array:
+        return appliance.step_kw(view.states[name], power_kw, view.now, self._any_draws[name]).kwh

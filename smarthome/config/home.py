@@ -9,9 +9,9 @@ from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.appliances.base import Appliance, Passive
 from smarthome.homes.clock import Clock
 from smarthome.homes.contract import Contract
-from smarthome.homes.home import Home
+from smarthome.homes.home import Home, Place
 from smarthome.homes.observation import Observer
-from smarthome.homes.tariff import Tariff
+from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.schema import Settings
 
 EVERY_SENSOR = "full"
@@ -22,10 +22,12 @@ class HomeNode(Settings):
     name: str
     appliances: dict[str, dict[str, Any] | None]  # null leaves an appliance out
     timezone: str | None = None  # None: the zone that the data states, else UTC
+    place: Place | None = None
+    carry_over: bool = True  # time runs on; false makes every episode start afresh
     clock: Clock = field(default_factory=Clock)
     tariff: Tariff = field(default_factory=Tariff)
     contracts: dict[str, Contract | None] = field(default_factory=dict)
-    terminates: bool = False
+    terminates: bool = False  # of separate episodes only
     enforcement: Literal["weak", "strong"] = "weak"
     observation: str = EVERY_SENSOR
     observations: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -54,13 +56,14 @@ def parse_home(node: object, priced: bool) -> tuple[Home, dict[str, Any]]:
     }
     home = Home(
         name=env.name,
-        clock=env.clock,
+        clock=env.clock.running() if env.carry_over else env.clock,
+        place=env.place,
         appliances={name: d for name, d in devices.items() if isinstance(d, Appliance)},
         passives={name: d for name, d in devices.items() if isinstance(d, Passive)},
         contracts={name: contract for name, contract in env.contracts.items() if contract},
         tariff=env.tariff,
-        priced=priced,
-        terminates=env.terminates,
+        priced=priced or env.tariff.has_rates,
+        terminates=env.terminates and not env.carry_over,
         enforcement=env.enforcement,
         observation=_sensors_present(env),
     )

@@ -8,7 +8,17 @@ from pathlib import Path
 
 from smarthome.errors import SmarthomeError
 
-GROUPS = ("env", "agent", "weights", "prices", "weather", "transfer", "task", "experiment")
+GROUPS = (
+    "env",
+    "agent",
+    "weights",
+    "prices",
+    "weather",
+    "forecast",
+    "transfer",
+    "task",
+    "experiment",
+)
 
 _user_dirs: ContextVar[tuple[Path, ...]] = ContextVar("user_dirs", default=())
 

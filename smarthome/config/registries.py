@@ -120,6 +120,16 @@ WEATHER = Registry(
     },
 )
 
+FORECASTS = Registry(
+    "smarthome.scenarios",
+    {
+        "history": "forecaster:FromHistory",
+        "file": "forecaster:FromFile",
+        "perfect": "forecaster:Perfect",
+        "published": "forecaster:AsPublished",
+    },
+)
+
 TRANSFERS = Registry(
     "smarthome.config",
     {

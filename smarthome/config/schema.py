@@ -25,6 +25,7 @@ Day = Annotated[date, Ge(date(1900, 1, 1)), Lt(date(2200, 1, 1))]
 NAMED_GROUPS = {
     "prices": registries.PRICES,
     "weather": registries.WEATHER,
+    "forecast": registries.FORECASTS,
     "weights": registries.WEIGHTS,
     "agent": registries.AGENTS,
     "transfer": registries.TRANSFERS,
@@ -53,7 +54,7 @@ class Train(Days):
 class Eval(Days):
     episodes: Annotated[int, Ge(1), Le(100_000)] | None
     seed: Seed
-    held_out_share: Annotated[float, Gt(0), Lt(1)]
+    held_out_share: Annotated[float, Gt(0), Le(1)]
     optimum: bool
     trajectories: Annotated[int, Ge(1)]
 
@@ -73,6 +74,7 @@ class Root(Settings):
     weights: dict[str, Any]
     prices: dict[str, Any]
     weather: dict[str, Any]
+    forecast: dict[str, Any]
     transfer: dict[str, Any]
     task: dict[str, Any]
 
@@ -95,6 +97,7 @@ class Config:
     weights: Weights
     prices: Any
     weather: Any
+    forecast: Any
     transfer: Any
     task: Any
 
@@ -160,6 +163,8 @@ def validate(node: dict[str, Any]) -> Config:
 def _check_agent(agent: AgentSettings, root: Root, home: Home) -> None:
     pair = f"agent={root.agent['name']} does not fit env={home.name}"
     try:
+        if not home.appliances and root.agent["name"] != "rule" and root.task["name"] == "train":
+            raise SmarthomeError("it has nothing to control; agent=rule gives its bill")
         agent.check(home)
     except SmarthomeError as error:
         raise SmarthomeError(f"{pair}: {error}") from None

@@ -1,20 +1,25 @@
 """Config -> signals -> the home's training and held-out scenarios."""
 
+import math
 from dataclasses import dataclass, field, replace
-from datetime import UTC, tzinfo
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from smarthome.agents.base import Problem
 from smarthome.config.schema import Config
+from smarthome.config.series import dated_sources, read_forecasts, read_series
 from smarthome.errors import SmarthomeError
+from smarthome.homes.derived import measured
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
+from smarthome.scenarios.forecaster import FromFile
 from smarthome.scenarios.scenario import Scenario
+from smarthome.scenarios.timeline import Timeline
 from smarthome.schema import Array
-from smarthome.signals.sources import SyntheticDays
-from smarthome.signals.undated import ConstantWeather, HourlyPrices, NoPrices
+from smarthome.signals.sources import MOST_DAYS
+from smarthome.signals.undated import ConstantWeather, HourlyPrices
 from smarthome.signals.zone_names import parse_timezone
 
 if TYPE_CHECKING:
@@ -22,6 +27,13 @@ if TYPE_CHECKING:
     from smarthome.signals.signal import Signal
 
 MOST_DAYS_LISTED = 12
+UNDATED_SCORED_DAYS = 28
+SERIES_KINDS = {
+    "price": "price",
+    "export_price": "price",
+    "outdoor_c": "temperature",
+    "sun_kw_per_m2": "solar",
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,6 +43,7 @@ class Inputs:
     series: dict[str, "Signal"] = field(default_factory=dict)
     timezone: str = "UTC"
     data: dict[str, Any] = field(default_factory=dict)
+    assumptions: list[str] = field(default_factory=list)
 
     def notes(self) -> list[str]:
         """The lines that every run prints about its data."""
@@ -51,7 +64,7 @@ class Inputs:
             more = ", and more in run.json" if len(left_out) > MOST_DAYS_LISTED else ""
             listed = ", ".join(left_out[:MOST_DAYS_LISTED])
             lines.append(f"{len(left_out)} days left out for longer gaps: {listed}{more}")
-        return lines
+        return lines + self.assumptions
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -87,9 +100,10 @@ def build_priced_days(config: Config) -> PricedDays:
         days = PricedDays(prices=prices, start_time=np.array(["NaT"], dtype="datetime64[s]"))
     else:
         series, timezone = read_series(config)
-        _, _, pool, data = _split(config, series, timezone)
+        calendar = _calendar(config, series, timezone)
+        _, pool, data = _split(config, calendar, calendar.timeline(), series, timezone)
         days = PricedDays(
-            prices=pool.signals["price"],
+            prices=pool.signals["price"][: config.env.clock.steps],
             start_time=pool.start_time,
             series=series,
             timezone=timezone,
@@ -102,28 +116,25 @@ def build_priced_days(config: Config) -> PricedDays:
 
 def build_world(config: Config) -> World:
     home = config.home
-    undated: dict[str, Array] = {}
+    blank = Scenario(home=home, forecast=config.forecast)
     if isinstance(config.prices, HourlyPrices):
-        prices = home.clock.by_step(config.prices.cents_per_kwh, home.signal_steps)[:, None]
-        undated = {"price": prices, "day_ahead": prices}
-    outdoor_range_c = None
+        blank = replace(blank, hourly_price=config.prices.cents_per_kwh)
     if isinstance(config.weather, ConstantWeather) and home.needs_weather:
-        outdoor_range_c = config.weather.range_c
-    blank = Scenario(home=home, signals=undated, outdoor_range_c=outdoor_range_c)
-
-    if _dated_sources(config):
-        world = _dated_world(config, blank)
-    else:
-        _refuse_dates(config)
-        problem = Problem(home=home, weights=config.weights, mean_price=blank.mean_price)
-        world = World(problem=problem, training_days=blank, held_out=blank)
+        blank = replace(blank, outdoor_range_c=config.weather.range_c)
+    needs_dates = home.clock.carries_over or home.tariff.needs_calendar
+    dated = dated_sources(config) or needs_dates or isinstance(config.forecast, FromFile)
+    series, timezone = read_series(config) if dated else ({}, "UTC")
     for name in home.driven_by_sun:
-        if "sun_kw_per_m2" not in world.series:
+        if "sun_kw_per_m2" not in series:
             raise SmarthomeError(
                 f"env.appliances.{name} needs sunshine: use weather=synthetic or an EPW file, "
                 f"or give its output with env.appliances.{name}.file.path"
             )
-    return world
+    if dated:
+        return _dated_world(config, blank, series, timezone)
+    _refuse_dates(config)
+    problem = Problem(home=home, weights=config.weights, mean_price=blank.mean_price)
+    return World(problem=problem, training_days=blank, held_out=blank)
 
 
 def _refuse_dates(config: Config) -> None:
@@ -135,66 +146,40 @@ def _refuse_dates(config: Config) -> None:
             )
 
 
-def _dated_sources(config: Config) -> dict[str, Any]:
-    sources = {"prices": config.prices, "weather": config.weather}
-    passives = config.env.passives if isinstance(config.env, Home) else {}
-    sources |= {f"appliance {name}": p.file for name, p in passives.items() if p.file}
-    return {
-        key: source
-        for key, source in sources.items()
-        if not isinstance(source, NoPrices | HourlyPrices | ConstantWeather)
-    }
+def _calendar(config: Config, series: dict[str, "Signal"], timezone: str) -> "Calendar":
+    from smarthome.scenarios.days import TYPICAL_YEAR, Calendar, DayRange
 
-
-def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
-    """Every dated series that the config names, and the home's time zone."""
-    # These bring in pandas, which a home without dated input starts faster without.
-    from smarthome.scenarios.days import common_days
-
-    sources = _dated_sources(config)
-    real = {key: s for key, s in sources.items() if not isinstance(s, SyntheticDays)}
-    options = [getattr(source, "timezone", None) for source in real.values()]
-    local = [name for name in options if name and parse_timezone(name) is not UTC]
-    given_zone = config.plain["env"].get("timezone") or next(iter(local), None)
-    series = _load(real, given_zone or "UTC")
-    stated = [signal.timezone for signal in series.values() if signal.timezone]
-    timezone = given_zone or next(iter(stated), "UTC")
-    if timezone != (given_zone or "UTC") and len(stated) < len(series):
-        series = _load(real, timezone)  # times without a zone are on the home's clock
-    zone: tzinfo = parse_timezone(timezone)
-
-    synthetic = {key: source for key, source in sources.items() if key not in real}
-    if any(not signal.typical_year for signal in series.values()):
-        first, last = common_days(series, zone)
-        days = {"first_day": first, "days": (last - first).days + 1}
-        synthetic = {key: replace(source, **days) for key, source in synthetic.items()}
-    return series | _load(synthetic, timezone), timezone
-
-
-def _load(sources: dict[str, Any], timezone: str) -> dict[str, "Signal"]:
-    from smarthome.signals.load import load_power, load_prices, load_weather
-
-    series: dict[str, Signal] = {}
-    for key, source in sources.items():
-        if key == "prices":
-            series |= load_prices(source, timezone)
-        elif key == "weather":
-            series |= load_weather(source, timezone)
-        else:
-            series[key.removeprefix("appliance ")] = load_power(source, timezone)
-    return series
+    home, ranges = config.env, (config.train, config.eval)
+    years = [day.year for days in ranges for day in (days.first_day, days.last_day) if day]
+    first = date(min(years, default=TYPICAL_YEAR), 1, 1)
+    last = date(max(years, default=TYPICAL_YEAR), 12, 31)
+    if isinstance(home, Home) and not (series or years):
+        # Where every day is like every other, a whole year would only take longer.
+        scored = config.eval.episodes or (0 if home.tariff.needs_calendar else UNDATED_SCORED_DAYS)
+        days = scored + (home.clock.start_hour > 0) if scored else 0
+        days = math.ceil(days / max(config.eval.held_out_share, 0.05))
+        days = max(days, 365 if home.tariff.needs_calendar else 0)
+        if config.eval.held_out_share < 1:
+            days = max(days, scored + 2 + home.clock.calendar_days)
+        last = first + timedelta(days=min(days, MOST_DAYS) - 1)
+    look_ahead_steps = home.look_ahead_steps if isinstance(home, Home) else 1
+    return Calendar(
+        home.clock, look_ahead_steps, series, parse_timezone(timezone), DayRange(first, last)
+    )
 
 
 def _split(
-    config: Config, series: dict[str, "Signal"], timezone: str
-) -> tuple["Calendar", "DayPool", "DayPool", dict[str, Any]]:
-    """The calendar, its training and held-out days, and the `data` that describes them."""
-    from smarthome.scenarios.days import Calendar, DayRange
+    config: Config,
+    calendar: "Calendar",
+    timeline: Timeline,
+    series: dict[str, "Signal"],
+    timezone: str,
+) -> tuple["DayPool", "DayPool", dict[str, Any]]:
+    """The training and held-out days, and the `data` that describes them."""
+    from smarthome.scenarios.days import DayRange
 
     training, scoring = (DayRange(d.first_day, d.last_day) for d in (config.train, config.eval))
-    years = [day.year for day in (*training, *scoring) if day]
-    calendar = Calendar(config.env, series, parse_timezone(timezone), years)
-    train, held_out = calendar.split(training, scoring, config.eval.held_out_share)
+    train, held_out = calendar.split(timeline, training, scoring, config.eval.held_out_share)
     data = {
         "timezone": timezone,
         "sha256": {name: signal.sha256 for name, signal in series.items()},
@@ -204,28 +189,94 @@ def _split(
         "train": train.summary(),
         "eval": held_out.summary(),
     }
-    return calendar, train, held_out, data
+    return train, held_out, data
 
 
-def _dated_world(config: Config, blank: Scenario) -> World:
-    series, timezone = read_series(config)
+def _dated_world(
+    config: Config, blank: Scenario, series: dict[str, "Signal"], timezone: str
+) -> World:
     if not blank.home.driven_by_sun:
         series.pop("sun_kw_per_m2", None)
-    calendar, train, held_out, data = _split(config, series, timezone)
+    home = _settled_hourly(blank.home, series)
+    calendar = _calendar(config, series, timezone)
+    timeline, forecasts = _timeline(config, calendar, series, timezone)
+    if blank.outdoor_range_c and home.clock.carries_over:
+        timeline = timeline.with_daily_temperature(blank.outdoor_range_c)
+        blank = replace(blank, outdoor_range_c=None)
+    train, held_out, data = _split(config, calendar, timeline, series | forecasts, timezone)
 
     def scenario(pool: "DayPool") -> Scenario:
-        days = len(pool.start_time)
-        undated = {name: np.repeat(values, days, axis=1) for name, values in blank.signals.items()}
-        return replace(blank, signals=undated | pool.signals, start_time=pool.start_time)
+        parts = ("signals", "start_time", "timeline", "whole_days", "span_start_time")
+        return replace(blank, home=home, **{name: getattr(pool, name) for name in parts})
 
-    training = scenario(train) if len(train.start_time) else None
-    evaluation = scenario(held_out)
-    mean_price = (training or evaluation).mean_price
+    training, evaluation = scenario(train) if len(train.start_time) else None, scenario(held_out)
+    no_training = calendar.too_short("train", train)
+    if config.eval.held_out_share == 1:
+        no_training = "eval.held_out_share=1 leaves no days to train on; lower it"
     return World(
-        problem=Problem(home=blank.home, weights=config.weights, mean_price=mean_price),
-        training_days=training or calendar.too_short("train", train),
+        problem=Problem(
+            home=home, weights=config.weights, mean_price=(training or evaluation).mean_price
+        ),
+        training_days=training or no_training,
         held_out=evaluation,
-        series=series,
+        series=series | forecasts,
         timezone=timezone,
         data=data,
+        assumptions=_assumptions(config, home, timeline),
     )
+
+
+def _is_real_time(price: "Signal") -> bool:
+    """No day-ahead market has steps shorter than a quarter of an hour."""
+    return bool(np.median(price.lengths_s) < 15 * 60)
+
+
+def _settled_hourly(home: Home, series: dict[str, "Signal"]) -> Home:
+    """Households pay five-minute prices by each hour's mean, unless their tariff says otherwise."""
+    price, tariff = series.get("price"), home.tariff
+    if not (home.clock.carries_over and price and _is_real_time(price) and not price.synthetic):
+        return home
+    if tariff.settlement_minutes or tariff.sells_all or home.clock.step_minutes == 60:
+        return home
+    return replace(home, tariff=replace(tariff, settlement_minutes=60))
+
+
+def _timeline(
+    config: Config, calendar: "Calendar", series: dict[str, "Signal"], timezone: str
+) -> tuple[Timeline, dict[str, "Signal"]]:
+    """The series by signal name, with the user's forecasts of them."""
+    passives = config.home.passives
+    keys = {name: measured(name) if name in passives else name for name in series}
+    kinds = SERIES_KINDS | {
+        name: "solar" if it.sign < 0 else "load" for name, it in passives.items()
+    }
+    learned = [name for name in series if name in kinds]
+    forecasts = {}
+    if isinstance(config.forecast, FromFile):
+        forecasts = read_forecasts(config.forecast, learned, timezone)
+    price = series.get("price")
+    timeline = replace(
+        calendar.timeline(),
+        series={keys[name]: values for name, values in calendar.values.items()},
+        kinds={keys[name]: kinds[name] for name in learned},
+        given={keys[name]: calendar.on_grid(signal) for name, signal in forecasts.items()},
+        prices_are_day_ahead=bool(price and "day_ahead" not in series and not _is_real_time(price)),
+    )
+    for name in (name for name in forecasts if np.isnan(timeline.given[keys[name]]).all()):
+        raise SmarthomeError(f"forecast=file: the forecasts of {name} share no day with the data")
+    return timeline, {f"forecast of {name}": signal for name, signal in forecasts.items()}
+
+
+def _assumptions(config: Config, home: Home, timeline: Timeline) -> list[str]:
+    """What was taken from the look of the prices, with the key that says otherwise."""
+    lines = []
+    if timeline.prices_are_day_ahead and home.tariff.known_price_hours is None:
+        lines.append(
+            "prices are taken as day-ahead prices, known from their publication; for real-time "
+            "prices set env.tariff.known_price_hours=0"
+        )
+    if home is not config.home:
+        lines.append(
+            "each hour is billed at its mean price; env.tariff.settlement_minutes changes that"
+        )
+    return lines

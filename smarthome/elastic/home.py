@@ -162,15 +162,6 @@ class ElasticHome:
         """The appliances that hold a temperature."""
         return {name: a for name, a in self.appliances.items() if isinstance(a, PartialMemory)}
 
-    @property
-    def signal_steps(self) -> int:
-        return self.clock.steps
-
-    @property
-    def known_price_steps(self) -> int:
-        """A schedule is made with all its prices known."""
-        return self.clock.steps
-
 
 def _check_lengths(settings: Any, clock: Clock) -> None:
     for key in (entry.name for entry in fields(settings)):

@@ -17,7 +17,7 @@ from smarthome.agents.planning.dp.outlook import outlook_from
 from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.errors import SmarthomeError
 from smarthome.evaluation.play import play
-from smarthome.homes.episodes import Episodes
+from smarthome.homes.episodes import ARRAYS, Episodes
 from smarthome.schema import Array
 
 MOST_WITH_OWN_WEIGHTS = 100
@@ -42,6 +42,8 @@ class Optimum:
 def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     """What `agent=optimal` earns where it applies, else a bound; None if there is neither."""
     home = problem.home
+    if home.clock.carries_over:
+        return None
     if reason := OptimalSettings().obstacle(home):
         kind, compute = "perfect_foresight_bound", _bound_returns
         note = f"a bound that knows every draw; no optimum, since {reason}"
@@ -133,8 +135,10 @@ def _save_atomically(path: Path, array: Array) -> None:
 
 
 def _fingerprint(problem: Problem, episodes: Episodes) -> str:
-    digest = hashlib.sha256(repr((problem.home, problem.weights, problem.mean_price)).encode())
-    for name, array in _arrays(vars(episodes)):
+    digest = hashlib.sha256(
+        repr((episodes.clock, problem.home, problem.weights, problem.mean_price)).encode()
+    )
+    for name, array in _arrays({name: getattr(episodes, name) for name in ARRAYS}):
         digest.update(repr((name, array.dtype, array.shape)).encode())
         digest.update(array.tobytes())
     for source in _sources(problem):

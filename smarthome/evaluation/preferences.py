@@ -31,7 +31,8 @@ def exact_planner(problem: Problem) -> Agent | None:
 def outcomes(agent: Agent, problem: Problem, episodes: Episodes) -> Array:
     """[episodes, channels]: the unweighted rewards, when each episode's tastes are its weights."""
     table = score(agent, replace(problem, weights=Given()), episodes).episodes
-    return table[[f"reward.{channel}" for channel in problem.home.channels]].to_numpy()
+    by_day = table[[f"reward.{channel}" for channel in problem.home.channels]].to_numpy()
+    return by_day.reshape(len(episodes), -1, by_day.shape[1]).mean(1)  # a span's mean day
 
 
 def day_pairs(

@@ -9,7 +9,9 @@ import pandas as pd
 from smarthome.agents.base import Agent, Problem
 from smarthome.errors import SmarthomeError
 from smarthome.evaluation.play import Record, play
-from smarthome.homes.episodes import Episodes
+from smarthome.homes.appliances.base import LOCAL_MINUTE
+from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
+from smarthome.homes.episodes import TIMELINE_STEP, Episodes
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
@@ -18,8 +20,9 @@ MOST_VALUES_IN_A_BATCH = 4_000_000
 
 
 class Score(NamedTuple):
-    episodes: pd.DataFrame  # one row for each episode
-    trajectories: pd.DataFrame  # one row for each step of the first episodes
+    episodes: pd.DataFrame  # one row for each episode, or for each day of a span
+    trajectories: pd.DataFrame  # one row for each step of the first episodes, or of a span
+    bills: pd.DataFrame  # one row for each month of a span; else empty
     seconds_per_decision: float  # for one home, within a batch
 
 
@@ -31,10 +34,10 @@ def score(
     advance: Callable[[int], None] = lambda decisions: None,
 ) -> Score:
     """Play the episodes, in as many batches as memory needs."""
-    home = problem.home
-    values_per_episode = home.clock.steps * len(home.channels)
+    home = problem.home.on(episodes.clock)
+    values_per_episode = home.clock.steps * max(len(home.channels), 1)
     size = max(1, min(agent.most_homes, MOST_VALUES_IN_A_BATCH // values_per_episode))
-    by_episode, by_step, seconds = [], [], 0.0
+    by_episode, by_step, seconds, bills = [], [], 0.0, pd.DataFrame()
     for first in range(0, len(episodes), size):
         batch = episodes.take(slice(first, first + size))
         record = play(agent, problem, batch, advance)
@@ -42,58 +45,86 @@ def score(
             raise SmarthomeError(f"the rewards of env={home.name} overflow; check its parameters")
         seconds += record.decision_seconds
         by_episode.append(episode_table(record, home, first))
+        if first == 0 and record.bills:
+            bills = bill_table(record)
         if first < trajectories:
             by_step.append(step_table(record, home, first, min(len(batch), trajectories - first)))
     return Score(
         pd.concat(by_episode, ignore_index=True),
-        pd.concat(by_step, ignore_index=True),
+        pd.concat(by_step or [pd.DataFrame()], ignore_index=True),
+        bills,
         seconds / (len(episodes) * home.clock.steps),
     )
 
 
 def episode_table(record: Record, home: Home, first: int = 0) -> pd.DataFrame:
     """`reward.*` columns are the unweighted channels."""
-    columns: dict[str, Array] = {"episode": first + np.arange(len(record.episodes))}
+    starts = record.episodes.clock.day_starts
+    table = pd.concat(pd.DataFrame(_measures(days, home), index) for index, days in record.by_day())
+    table = table.sort_index().reset_index(drop=True)
+    table.insert(0, "episode", first * len(starts) + table.index)
     if not np.isnat(record.episodes.start_time).all():
-        columns["start_utc"] = stamps(record.episodes.start_time)
-    columns |= {"return": record.returns, "kwh": record.net_kwh.sum(0)}
-    peak_kw = record.net_kwh.max(0).clip(min=0) / home.clock.step_hours
+        table.insert(1, "start_utc", stamps(_times(record.episodes, starts[:, None]).T.ravel()))
+    return table
+
+
+def _measures(record: Record, home: Home) -> dict[str, Array]:
+    columns = {"return": record.returns, "kwh": record.net_kwh.sum(0)}
     if home.priced:
-        price = record.episodes.signals["price"][: home.clock.steps]
-        bill_cents = home.tariff.bill_cents(record.net_kwh, price).sum(0)
-        columns["cost_cents"] = bill_cents + home.tariff.peak_cents_per_kw * peak_kw
-    if home.tariff.peak_cents_per_kw or home.tariff.limit_kw:
-        columns["peak_kw"] = peak_kw
+        columns["cost_cents"] = record.cost_cents.sum(0)
+    if home.priced and home.clock.carries_over:
+        columns["settlement_cents"] = record.settlement_cents.sum(0)
+    if home.tariff.has_demand_charge or home.tariff.limit_kw:
+        columns["peak_kw"] = record.net_kwh.max(0).clip(min=0) / home.clock.step_hours
+    if home.generators and home.tariff.curtail:
+        columns["curtailed_kwh"] = record.curtailed_kwh.sum(0)
     for name, appliance in home.appliances.items():
         for key, values in appliance.measures(record.states[name]).items():
             columns[f"{name}.{key}"] = values
     if home.contracts:
-        columns["contracts_failed_pct"] = 100 * record.contracts_failed.mean(0)
-    columns |= _named("reward.{}", home.channels, record.rewards.sum(0))
-    return pd.DataFrame(columns)
+        failed = np.ma.masked_invalid(record.contracts_failed.astype(float))
+        columns["contracts_failed_pct"] = 100 * failed.mean(0).filled(np.nan)
+    return columns | _named("reward.{}", home.channels, record.rewards.sum(0))
+
+
+def bill_table(record: Record) -> pd.DataFrame:
+    """The first span's months. A settlement stands in the month in which it falls."""
+    table = pd.DataFrame(record.bills[0])
+    minutes = record.episodes.signals[LOCAL_MINUTE][: len(record.net_kwh), 0]
+    _, month = np.unique(minutes.view("datetime64[m]").astype("datetime64[M]"), return_inverse=True)
+    settlement_cents = np.bincount(month, record.settlement_cents[:, 0])
+    table.insert(table.columns.get_loc("total_cents"), "settlement_cents", settlement_cents)
+    return table.assign(total_cents=table["total_cents"] + settlement_cents)
 
 
 def step_table(record: Record, home: Home, first: int, count: int) -> pd.DataFrame:
     """States are those at the start of each step."""
     clock, episodes = home.clock, record.episodes
-    steps = np.arange(clock.steps)[:, None]
+    steps, starts = np.arange(clock.steps)[:, None], clock.day_starts
+    day = np.searchsorted(starts, steps, side="right") - 1
     columns: dict[str, Array] = {
-        "episode": first + np.arange(count),
-        "step": steps,
-        "elapsed_hours": steps * clock.step_hours,
+        "episode": (first + np.arange(count)) * len(starts) + day,
+        "step": steps - starts[day],
+        "elapsed_hours": (steps - starts[day]) * clock.step_hours,
         "hour": clock.hours_since_first_midnight(steps) % 24,
     }
     if not np.isnat(episodes.start_time).all():
-        offsets = steps * np.timedelta64(clock.step_minutes, "m")
-        columns["time_utc"] = stamps(episodes.start_time[:count] + offsets)
-    signal_names = {"outdoor_c": "outdoor_c", "price": "price_cents_per_kwh"}
-    for signal, column in (signal_names | {name: f"{name}.kw" for name in home.passives}).items():
-        if signal in episodes.signals:
-            columns[column] = episodes.signals[signal]
+        columns["time_utc"] = stamps(_times(episodes, steps)[:, :count])
+    if clock.carries_over:
+        local = episodes.signals[LOCAL_MINUTE][: clock.steps, :count].view("datetime64[m]")
+        columns["time_local"] = np.datetime_as_string(local)
+    signals = {"outdoor_c": "outdoor_c", "price": "price_cents_per_kwh"}
+    for name in (IMPORT_PRICE, EXPORT_PRICE, *(f"{name}.kw" for name in home.passives)):
+        signals[name] = name
+    columns |= {
+        to: episodes.signals[name] for name, to in signals.items() if name in episodes.signals
+    }
     for name, state in record.states.items():
         columns |= {f"{name}.{key}": 1 * values for key, values in state.items()}
     columns |= _named("{}.setting", home.appliances, record.settings)
     columns |= _named("{}.kw", home.appliances, record.kwh / clock.step_hours)
+    if home.generators and home.tariff.curtail:
+        columns["curtailed_kw"] = record.curtailed_kwh / clock.step_hours
     columns["net_kw"] = record.net_kwh / clock.step_hours
     if home.contracts:
         columns["metered"] = np.array([[int(c is not None)] for c in home.contract_at])
@@ -107,6 +138,13 @@ def step_table(record: Record, home: Home, first: int, count: int) -> pd.DataFra
             for name, values in columns.items()
         }
     )
+
+
+def _times(episodes: Episodes, steps: Array) -> Array:
+    """UTC [steps, episodes], from steps [steps, 1]. A span passes over the gaps in its data."""
+    if (place := episodes.signals.get(TIMELINE_STEP)) is not None:
+        steps = place[steps[:, 0]] - place[0]
+    return episodes.start_time + steps * np.timedelta64(episodes.clock.step_minutes, "m")
 
 
 def _named(pattern: str, names: Iterable[object], values: Array) -> dict[str, Array]:

@@ -1,29 +1,44 @@
 """Everything that happens to a batch of homes, whatever their controller does."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 
 from smarthome.homes.appliances.base import Chance, State
+from smarthome.homes.clock import Clock
 from smarthome.schema import Array
+
+TIMELINE_STEP = "timeline_step"  # the signal that tells where in the dated series each step lies
+ARRAYS = ("signals", "starts", "chances", "meter", "tastes", "start_time")
+
+
+class Predictor(Protocol):
+    """The only way to the future; `scenarios.forecaster.Forecaster` describes it."""
+
+    def forecast(
+        self, episodes: "Episodes", step: int, steps: int | None = None, scenarios: int = 0
+    ) -> Mapping[str, Array]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class Episodes:
     """The last axis of every array runs over episodes.
 
-    signals: [signal steps, episodes]: `outdoor_c`, `price` and `day_ahead` where the home has
-        them, each passive device's signed kW under its name, and their sum as `passive_kw`.
+    signals: [signal steps, episodes]: the true series, and what `derived.Signals` makes of them.
     starts, chances: each appliance's first state and hidden draws.
+    meter: for a window that starts in mid-month, the `daily_kwh` and `peak_kw` so far.
     tastes: U(0, 1) for each channel, from which random weights are made.
     start_time: UTC; NaT when the signals have no dates.
     """
 
+    clock: Clock
+    forecaster: Predictor
     signals: dict[str, Array]
     starts: dict[str, State]
     chances: dict[str, Chance]
+    meter: State = field(default_factory=dict)
     tastes: Array
     start_time: Array
 
@@ -39,17 +54,15 @@ class Episodes:
             return batches[0]
         return _map_episodes(lambda *arrays: np.concatenate(arrays, axis=-1), batches)
 
-    def forecast(self, step: int, known_price_steps: int) -> dict[str, Array]:
-        """The signals from `step` on, as a controller knows them at that step.
+    def forecast(
+        self, step: int, steps: int | None = None, scenarios: int = 0
+    ) -> Mapping[str, Array]:
+        """The signals from `step` on, as a controller knows them at that step."""
+        return self.forecaster.forecast(self, step, steps, scenarios)
 
-        True prices give way to day-ahead ones after `known_price_steps`.
-        """
-        known = {name: values[step:] for name, values in self.signals.items()}
-        if "price" in known:
-            known["price"] = np.concatenate(
-                [known["price"][:known_price_steps], known["day_ahead"][known_price_steps:]]
-            )
-        return known
+    def truth(self, step: int, steps: int | None = None, scenarios: int = 0) -> Mapping[str, Array]:
+        """The same as they will be, which only the optimum and its bound may know."""
+        return {name: values[step:][:steps] for name, values in self.signals.items()}
 
 
 def _map_episodes(function: Callable[..., Array], batches: Sequence[Episodes]) -> Episodes:
@@ -58,5 +71,5 @@ def _map_episodes(function: Callable[..., Array], batches: Sequence[Episodes]) -
             return {key: over([tree[key] for tree in trees]) for key in trees[0]}
         return function(*trees)
 
-    names = [field.name for field in fields(Episodes)]
-    return Episodes(**{name: over([getattr(batch, name) for batch in batches]) for name in names})
+    arrays = {name: over([getattr(batch, name) for batch in batches]) for name in ARRAYS}
+    return replace(batches[0], **arrays)

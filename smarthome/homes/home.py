@@ -2,18 +2,27 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from annotated_types import Ge, Le
 
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Appliance, Passive
+from smarthome.homes.appliances.base import Appliance, Passive, is_continuous
 from smarthome.homes.clock import Clock
 from smarthome.homes.contract import Contract
-from smarthome.homes.tariff import Tariff
+from smarthome.homes.tariffs.tariff import Tariff
+from smarthome.schema import Settings
 
 HOME = "home"
-RESERVED_NAMES = (HOME, "contract", "price", "day_ahead", "outdoor_c", "sun_kw_per_m2", "grid")
+# The names of series, and the first parts of sensors' and columns' names.
+RESERVED_NAMES = (
+    *("price", "day_ahead", "export_price", "outdoor_c", "sun_kw_per_m2"),
+    *(HOME, "contract", "grid", "weight", "reward"),
+)
+PRICE_SENSOR_HOURS = 12  # unless the tariff says how far ahead prices are known
+HORIZON_HOURS = 48  # of a forecast, in time that runs on
 MOST_APPLIANCES = 500
 
 
@@ -27,6 +36,12 @@ class Channel(NamedTuple):
         return f"{self.owner}.{self.objective}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Place(Settings):
+    latitude_deg: Annotated[float, Ge(-90), Le(90)]
+    longitude_deg: Annotated[float, Ge(-180), Le(180)]  # east of Greenwich
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Home:
     name: str
@@ -35,13 +50,16 @@ class Home:
     passives: dict[str, Passive] = field(default_factory=dict)
     contracts: dict[str, Contract] = field(default_factory=dict)
     tariff: Tariff = field(default_factory=Tariff)
-    priced: bool = False  # prices are given, so agents observe them and runs report money
+    place: Place | None = None
+    priced: bool = False  # a series or the tariff gives prices, so runs report money
     terminates: bool = False  # the last step is a true end, not a time limit
     enforcement: Literal["weak", "strong"] = "weak"
     observation: tuple[str, ...] | None = None  # sensor names; None for all of them
 
     def __post_init__(self) -> None:
         check_names(self.appliances, self.passives)
+        with blaming("env.tariff"):
+            self.tariff.check(self.clock.step_minutes)
         for name, appliance in self.appliances.items():
             with blaming(f"env.appliances.{name}"):
                 appliance.check(self.clock)
@@ -53,11 +71,23 @@ class Home:
                 if steps & metered:
                     raise SmarthomeError("it overlaps another contract")
                 metered |= steps
-        if not self.priced and (self.tariff.billing != "flat" or self.tariff.peak_cents_per_kw):
+        if not self.priced and (self.tariff.billing != "flat" or self.tariff.has_demand_charge):
             raise SmarthomeError(
                 f"env={self.name} is billed by price, so it needs prices: "
-                "add prices=synthetic, prices=hourly or prices=file"
+                "add prices=synthetic, prices=hourly or prices=file, or give env.tariff its rates"
             )
+
+    def on(self, clock: Clock) -> "Home":
+        """The same home with the windows of another stretch of time."""
+        if clock == self.clock:
+            return self
+        if clock not in self._on_other_clocks:
+            self._on_other_clocks[clock] = replace(self, clock=clock)
+        return self._on_other_clocks[clock]
+
+    @cached_property
+    def _on_other_clocks(self) -> dict[Clock, "Home"]:
+        return {}
 
     @cached_property
     def channels(self) -> tuple[Channel, ...]:
@@ -73,7 +103,7 @@ class Home:
         ]
         if net_billing:
             channels.append(Channel(HOME, "energy"))
-        if self.tariff.peak_cents_per_kw:
+        if self.tariff.has_demand_charge:
             channels.append(Channel(HOME, "peak"))
         return tuple(channels)
 
@@ -103,9 +133,14 @@ class Home:
         return tuple(appliance.setting_count for appliance in self.appliances.values())
 
     @cached_property
+    def continuous(self) -> tuple[bool, ...]:
+        """Which appliances can be asked for any power."""
+        return tuple(map(is_continuous, self.appliances.values()))
+
+    @cached_property
     def contract_at(self) -> tuple[Contract | None, ...]:
-        """The contract that meters each step, with one more entry for the episode's end."""
-        metering: list[Contract | None] = [None] * (self.clock.steps + 1)
+        """The contract that meters each of the clock's known steps."""
+        metering: list[Contract | None] = [None] * self.clock.known_steps
         for contract in self.contracts.values():
             for span in contract.spans(self.clock):
                 metering[span.start : span.stop] = [contract] * len(span)
@@ -119,14 +154,27 @@ class Home:
         )
 
     @cached_property
-    def known_price_steps(self) -> int:
-        """How many true prices a controller knows, the present one included."""
-        return max(1, self.clock.steps_in(self.tariff.known_price_hours))
+    def price_steps(self) -> int:
+        """How many coming prices an observation holds, the present one included."""
+        hours = self.tariff.known_price_hours
+        return max(1, self.clock.steps_in(PRICE_SENSOR_HOURS if hours is None else hours))
+
+    @cached_property
+    def look_ahead_steps(self) -> int:
+        """Signals run this far past the last step, so that every forecast is whole."""
+        if self.clock.carries_over:
+            return max(
+                self.clock.steps_in(HORIZON_HOURS), self.price_steps + self.clock.steps_in(8)
+            )
+        return self.price_steps
 
     @property
     def signal_steps(self) -> int:
-        """An episode's signals run past its end, so that the last observation is whole."""
-        return self.clock.steps + self.known_price_steps
+        return self.clock.steps + self.look_ahead_steps
+
+    @cached_property
+    def generators(self) -> list[str]:
+        return [name for name, it in self.passives.items() if it.sign < 0]
 
     @property
     def driven_by_sun(self) -> list[str]:
@@ -139,10 +187,9 @@ class Home:
 
 
 def check_names(appliances: Collection[str], passives: Collection[str] = ()) -> None:
-    if not 1 <= len(appliances) <= MOST_APPLIANCES:
+    if len(appliances) > MOST_APPLIANCES or not (appliances or passives):
         raise SmarthomeError(
-            f"env.appliances has {len(appliances)} controlled appliances; "
-            f"a home needs 1 to {MOST_APPLIANCES}"
+            f"env.appliances has {len(appliances)} appliances; a home needs 1 to {MOST_APPLIANCES}"
         )
     for name in (*appliances, *passives):
         if name in RESERVED_NAMES or not name.replace("-", "_").isidentifier():

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.clock import steps_left
+from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.home import Home
-from smarthome.homes.prospects import PROSPECTS, Forecast
+from smarthome.homes.prospects import PriceOutlook, prospects_of
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 
@@ -95,28 +97,29 @@ def _sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
     for index, name in enumerate(home.appliances):
         yield from _appliance_sensors(home, index, name)
     for name in home.passives:
-        yield f"{name}.kw", Sensor((-3, 3), _signal(name))
+        yield f"{name}.kw", Sensor((-3, 3), _signal(f"{name}.kw"))
     if home.needs_weather:
         yield "outdoor_c", Sensor((-10, 30), _signal("outdoor_c"))
     if home.contracts:
         yield from _contract_sensors(home)
-    if home.tariff.peak_cents_per_kw:
+    if home.tariff.has_demand_charge:
         yield "grid.peak_kw", Sensor((0, 10), lambda simulator, _: simulator.peak_kw)
     yield "hour", Sensor((0, 24), lambda simulator, _: simulator.now.hour)
-    yield (
-        "hours_left",
-        Sensor(
-            (0, home.clock.episode_hours),
-            lambda simulator, _: (home.clock.steps - simulator.now.step) * home.clock.step_hours,
-        ),
-    )
+    hours = 24 if home.clock.carries_over else home.clock.episode_hours
+    yield "hours_left", Sensor((0, hours), _hours_left)
     if home.priced:
         yield from _price_sensors(home)
         for name, appliance in home.appliances.items():
-            if type(appliance) in PROSPECTS:
+            if prospects_of(appliance):
                 yield f"{name}.{PROSPECT_SENSORS}", _prospect_sensor(home, name)
-    if math.prod(home.setting_counts) <= MOST_JOINT_ACTIONS:
+    if home.appliances and math.prod(home.setting_counts) <= MOST_JOINT_ACTIONS:
         yield "legal", _joint_mask(home)
+
+
+def _hours_left(simulator: Simulator, _: object) -> float:
+    """Of the episode; in time that runs on, of the day, so that no window's edge shows."""
+    now = simulator.now
+    return steps_left(None, now.clock)[now.step] * now.clock.step_hours
 
 
 def _signal(name: str) -> Callable[..., Array]:
@@ -139,8 +142,9 @@ def _appliance_sensors(home: Home, index: int, name: str) -> Iterator[tuple[str,
 
 def _contract_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
     def term(key: str) -> Callable[..., float]:
-        by_step = [getattr(contract, key, 0.0) for contract in home.contract_at]
-        return lambda simulator, _: by_step[simulator.now.step]
+        return lambda simulator, _: getattr(
+            simulator.home.contract_at[simulator.now.step], key, 0.0
+        )
 
     kwh_range = (0.0, max(contract.threshold_kwh for contract in home.contracts.values()))
     yield "contract.active", Sensor((0, 1), lambda simulator, _: simulator.now.metered)
@@ -150,22 +154,23 @@ def _contract_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
 
 
 def _price_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
-    known = home.known_price_steps
+    known = home.price_steps
+    price = IMPORT_PRICE if home.tariff.has_rates else "price"
 
-    def true_prices(simulator: Simulator, _: object) -> Array:
-        return simulator.episodes.signals["price"][simulator.now.step :][:known]
+    def coming_prices(simulator: Simulator, _: object) -> Array:
+        return simulator.episodes.forecast(simulator.now.step, known)[price]
 
-    # One day-ahead price for each of the 8 hours after the true prices end.
+    # One price for each of the 8 hours after those.
     offsets = known + home.clock.steps_in(1) * np.arange(8)
 
-    def day_ahead_prices(simulator: Simulator, _: object) -> Array:
-        return simulator.episodes.signals["day_ahead"].take(
-            simulator.now.step + offsets, axis=0, mode="clip"
-        )
+    def later_prices(simulator: Simulator, _: object) -> Array:
+        forecast = simulator.episodes.forecast(simulator.now.step, offsets[-1] + 1)
+        later = "day_ahead" if price == "price" and "day_ahead" in forecast else price
+        return forecast[later].take(offsets, axis=0, mode="clip")
 
     for name, read, steps in [
-        ("price", true_prices, np.arange(known)),
-        ("day_ahead", day_ahead_prices, offsets),
+        ("price", coming_prices, np.arange(known)),
+        ("day_ahead", later_prices, offsets),
     ]:
         parts = tuple(f"in_{step * home.clock.step_minutes}_min" for step in steps)
         yield name, Sensor((0, 2), read, parts, in_mean_prices=True)
@@ -173,11 +178,12 @@ def _price_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
 
 def _prospect_sensor(home: Home, name: str) -> Sensor:
     appliance = home.appliances[name]
-    prospects = PROSPECTS[type(appliance)]
+    prospects = prospects_of(appliance)
+    assert prospects is not None
 
     def read(simulator: Simulator, readings: dict[str, Any]) -> Array:
         if "price" not in readings:  # made once for all appliances, none of which has this name
-            readings["price"] = Forecast.of(simulator)
+            readings["price"] = PriceOutlook.of(simulator)
         values = prospects.read(appliance, simulator.states[name], simulator.now, readings["price"])
         rows = np.empty((len(values), simulator.homes), dtype=np.float32)
         for row, value in zip(rows, values, strict=True):

@@ -10,11 +10,13 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from smarthome.homes.appliances.air_conditioner import AirConditioner
 from smarthome.homes.appliances.base import Appliance, Now, State
 from smarthome.homes.appliances.battery import Battery
 from smarthome.homes.appliances.deferrable import InterruptibleLoad, UninterruptibleLoad
+from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 
@@ -26,21 +28,22 @@ COOLING_SPANS = ((1, 2), (2, 3), (3, 4), (4, 5), (5, 7), (7, 10), (10, 16), (16,
 COOLING_STEPS = 48  # how far an air conditioner looks ahead
 
 
-class Forecast(NamedTuple):
-    """From this step to the episode's end."""
+class PriceOutlook(NamedTuple):
+    """From this step to the episode's end, or for a day in time that runs on."""
 
     price: Array  # [steps, homes], cents/kWh to import
     level: Array  # [homes]: the mean size of those prices
     outdoor_c: Array | None  # [steps, homes]
 
     @staticmethod
-    def of(simulator: Simulator) -> "Forecast":
+    def of(simulator: Simulator) -> "PriceOutlook":
         home, step = simulator.home, simulator.now.step
-        known = simulator.episodes.forecast(step, home.known_price_steps)
-        steps = max(home.clock.steps - step, 1)
-        price = np.ascontiguousarray(home.tariff.import_price(known["price"][:steps]))
+        clock = home.clock
+        steps = clock.steps_in(25) if clock.carries_over else max(clock.steps - step, 1)
+        known = simulator.episodes.forecast(step, steps)
+        price = np.ascontiguousarray(known[IMPORT_PRICE])
         level = np.maximum(np.abs(price).mean(0), SMALLEST_LEVEL_CENTS_PER_KWH)
-        return Forecast(price, level, known["outdoor_c"][:steps] if home.needs_weather else None)
+        return PriceOutlook(price, level, known["outdoor_c"] if home.needs_weather else None)
 
     @property
     def offers(self) -> Array:
@@ -53,7 +56,7 @@ class Forecast(NamedTuple):
 
 class Prospects(NamedTuple):
     parts: tuple[str, ...]
-    read: Callable[[Any, State, Now, Forecast], list[Array | float]]  # a value for each part
+    read: Callable[[Any, State, Now, PriceOutlook], list[Array | float]]  # a value for each part
 
 
 def squashed(ratio: Array | float) -> Array:
@@ -62,7 +65,7 @@ def squashed(ratio: Array | float) -> Array:
 
 
 def _interruptible(
-    load: InterruptibleLoad, state: State, now: Now, forecast: Forecast
+    load: InterruptibleLoad, state: State, now: Now, forecast: PriceOutlook
 ) -> list[Array | float]:
     """A step skipped now is made up at the k-th cheapest later price, k being the steps needed."""
     price, open_steps = forecast.price, load.steps_left(now)
@@ -82,15 +85,15 @@ def _interruptible(
 
 
 def _uninterruptible(
-    load: UninterruptibleLoad, state: State, now: Now, forecast: Forecast
+    load: UninterruptibleLoad, state: State, now: Now, forecast: PriceOutlook
 ) -> list[Array | float]:
     job_kwh = load.job_kw(now.clock) * now.clock.step_hours
     open_steps = max(load.steps_left(now), 1)
-    # Row i is the energy of each step if the job starts in i steps; the last row never starts.
-    age = np.arange(open_steps) - np.arange(open_steps + 1)[:, None]
-    runs = (age >= 0) & (age < len(job_kwh))
-    cents = (runs * job_kwh.take(age, mode="clip")) @ forecast.price[:open_steps]
-    cents += load.penalty * (len(job_kwh) - runs.sum(1, keepdims=True))
+    # Row i is the cost if the job starts in i steps; the last row never starts.
+    price = np.pad(forecast.price[:open_steps], ((0, len(job_kwh)), (0, 0)))
+    cents = sliding_window_view(price, len(job_kwh), axis=0) @ job_kwh
+    cut_off_steps = (len(job_kwh) - np.arange(open_steps, -1, -1)).clip(min=0)
+    cents += load.penalty * cut_off_steps[:, None]
     total_kwh = max(job_kwh.sum(), 1e-6)
     return [
         # Starts one step apart cost nearly the same, yet the sign of this is what matters.
@@ -102,7 +105,7 @@ def _uninterruptible(
 
 
 def _air_conditioner(
-    unit: AirConditioner, state: State, now: Now, forecast: Forecast
+    unit: AirConditioner, state: State, now: Now, forecast: PriceOutlook
 ) -> list[Array | float]:
     """Temperatures count in steps of cooling, and discomfort in the cost of such a step."""
     price, (low_f, high_f) = forecast.price, unit.band_f
@@ -142,7 +145,7 @@ def _span_means(steps: int) -> Array:
     return inside / inside.sum(1, keepdims=True)
 
 
-def _warmth_worth_holding_f(unit: AirConditioner, now: Now, forecast: Forecast) -> Array:
+def _warmth_worth_holding_f(unit: AirConditioner, now: Now, forecast: PriceOutlook) -> Array:
     from smarthome.homes.prospect_kernels import warmth_worth_holding  # numba imports slowly
 
     assert forecast.outdoor_c is not None
@@ -155,7 +158,9 @@ def _warmth_worth_holding_f(unit: AirConditioner, now: Now, forecast: Forecast) 
     return warmth_worth_holding(forecast.offers, prices, warming_f, inertia, cooling_f, *band_f)
 
 
-def _battery(battery: Battery, state: State, now: Now, forecast: Forecast) -> list[Array | float]:
+def _battery(
+    battery: Battery, state: State, now: Now, forecast: PriceOutlook
+) -> list[Array | float]:
     """How many moves the charge lies below the one worth holding at about the present price."""
     from smarthome.homes.prospect_kernels import charge_worth_holding  # numba imports slowly
 
@@ -167,7 +172,11 @@ def _battery(battery: Battery, state: State, now: Now, forecast: Forecast) -> li
     reserve_kwh = max(battery.reserve_share * battery.start_kwh, battery.min_kwh)
     at_end_kwh = np.where(worths > battery.penalty, ends_kwh[0], reserve_kwh)
     at_end_kwh[worths < 0] = ends_kwh[1]
-    up_kwh, down_kwh = battery.stored_kw[[battery.levels, -1]] * now.clock.step_hours * [1, -1]
+    up_kwh, down_kwh = (
+        battery.stored_kw[[battery.stored_kw.argmax(), battery.stored_kw.argmin()]]
+        * now.clock.step_hours
+        * [1, -1]
+    )
     held_kwh = charge_worth_holding(
         at_end_kwh, worths, price[1:], *efficiencies, up_kwh, down_kwh, *ends_kwh
     )
@@ -212,3 +221,7 @@ PROSPECTS: dict[type[Appliance], Prospects] = {
         _battery,
     ),
 }
+
+
+def prospects_of(appliance: Appliance) -> Prospects | None:
+    return next((PROSPECTS[kind] for kind in type(appliance).__mro__ if kind in PROSPECTS), None)

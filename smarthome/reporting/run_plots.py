@@ -1,5 +1,7 @@
 """The plots of one run, drawn from its saved tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -25,6 +27,8 @@ def draw_run(folder: RunFolder, home: Home, heading: str) -> None:
     with figure(folder, "returns") as drawing:
         _draw_returns(drawing.subplots(), episodes, baseline)
         drawing.suptitle(f"Evaluation episodes: {heading}")
+    if home.clock.carries_over:  # its episodes are days
+        home = home.on(replace(home.clock, episode_hours=24))
     steps = folder.read_table("trajectories.csv")
     steps = steps[steps["seed"] == steps["seed"].iloc[0]]
     _draw_days(folder, steps, episodes, home, heading)
@@ -119,7 +123,7 @@ def _mark(axes: Axes, column: str, levels: tuple[float, ...], home: Home) -> Non
     for level in levels:
         axes.axhline(level, color=GREY, linestyle=":", linewidth=1)
     for contract in home.contracts.values():
-        for span in contract.spans(home.clock):
+        for span in (s for s in contract.spans(home.clock) if s.start < home.clock.steps):
             hours = home.clock.hours_since_first_midnight(np.array([span.start, span.stop]))
             axes.axvspan(hours[0], hours[1], color=COLOURS[4], alpha=0.15, linewidth=0)
 

@@ -36,14 +36,17 @@ def evaluate(
 ) -> dict[str, Any]:
     """`agents` maps seeds to agents. `effort` is what training took, if there was any."""
     problem, episodes = world.problem, world.evaluation_episodes(config)
-    decisions = len(agents) * len(episodes) * problem.home.clock.steps
+    decisions = len(agents) * len(episodes) * episodes.clock.steps
     with progress("Evaluating", decisions, folder.verbose) as advance:
         scores = {
             seed: score(agent, problem, episodes, config.eval.trajectories, advance)
             for seed, agent in agents.items()
         }
     by_episode = _with_seeds({seed: result.episodes for seed, result in scores.items()})
-    baseline = _with_seeds({0: score(Rule(AgentSettings(), problem), problem, episodes).episodes})
+    ruled = next(iter(scores.values()))
+    if config.name("agent") != "rule":
+        ruled = score(Rule(AgentSettings(), problem), problem, episodes, trajectories=0)
+    baseline = _with_seeds({0: ruled.episodes})
     best = optimum(problem, episodes) if config.eval.optimum else None
     if best:
         by_episode["optimal_return"] = np.tile(best.returns, len(agents))
@@ -53,6 +56,9 @@ def evaluate(
     folder.write_table("rule_episodes.csv", baseline)
     by_step = _with_seeds({seed: result.trajectories for seed, result in scores.items()})
     folder.write_table("trajectories.csv", by_step)
+    if len(ruled.bills):
+        folder.write_table("bills.csv", _with_seeds({s: it.bills for s, it in scores.items()}))
+        folder.write_table("rule_bills.csv", ruled.bills)
     if effort is None:
         folder.write_table("training.csv", pd.DataFrame(columns=TRAINING_COLUMNS))
 
@@ -62,6 +68,7 @@ def evaluate(
         "agent": config.name("agent"),
         "env": config.name("env"),
         "synthetic": synthetic_groups(config),
+        "forecast": config.name("forecast"),
         "measures": [c for c in baseline if c not in NOT_MEASURES and not c.startswith("reward.")],
         "train": effort or {"seconds": 0.0, "env_steps": 0},
         "eval": summarise(by_episode) | about_optimum,

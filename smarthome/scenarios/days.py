@@ -1,16 +1,18 @@
 """Cuts dated series into episodes, and keeps the training days apart from the held-out ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from smarthome.elastic.home import ElasticHome
 from smarthome.errors import SmarthomeError
-from smarthome.homes.home import Home
+from smarthome.homes.appliances.base import LOCAL_MINUTE
+from smarthome.homes.clock import Clock
+from smarthome.homes.episodes import TIMELINE_STEP
+from smarthome.scenarios.forecaster import USUAL_PRICE
+from smarthome.scenarios.timeline import Timeline, read
 from smarthome.schema import Array
 from smarthome.signals.signal import Signal
 
@@ -32,12 +34,15 @@ class DayPool:
     last: date
     start_time: Array  # UTC, of each possible episode
     signals: dict[str, Array]  # [signal steps, episodes]
+    timeline: Timeline
+    whole_days: Array  # [days, 2]: the first and end step of each day without a gap
+    span_start_time: Array  # UTC, of the first of those
 
     def summary(self) -> dict[str, Any]:
         return {
             "first_day": str(self.first),
             "last_day": str(self.last),
-            "start_days": len(self.start_time),
+            "start_days": max(len(self.start_time), len(self.whole_days)),
         }
 
 
@@ -46,27 +51,33 @@ class Calendar:
 
     def __init__(
         self,
-        home: Home | ElasticHome,
+        clock: Clock,
+        look_ahead_steps: int,
         series: dict[str, Signal],
         zone: tzinfo,
-        years: Sequence[int] = (),
+        days: DayRange,
     ) -> None:
-        self.home, self.zone = home, zone
-        self.step = pd.Timedelta(minutes=home.clock.step_minutes)
-        first, last = common_days(series, zone, years)
+        """`days` are those to take if no series has dates."""
+        self.clock, self.look_ahead_steps, self.zone = clock, look_ahead_steps, zone
+        self.step = pd.Timedelta(minutes=clock.step_minutes)
+        first, last = common_days(series, zone, days)
         self.origin = self._at(pd.DatetimeIndex([first]), 0)[0]
-        steps = self._index(last + ONE_DAY)
+        self.steps = self._index(last + ONE_DAY)
         self.values: dict[str, Array] = {}
         self.filled_steps: dict[str, int] = {}
         for name, signal in series.items():
-            self.values[name], filled = signal.on_grid(self.origin, home.clock.step_minutes, steps)
+            self.values[name], filled = signal.on_grid(self.origin, clock.step_minutes, self.steps)
             self.filled_steps[name] = int(filled.sum())
-        needed = [values for name, values in self.values.items() if name != "day_ahead"]
-        self._gaps_before = np.concatenate([[0], np.isnan(needed).any(0).cumsum()])
+        gaps = np.zeros(self.steps, dtype=bool)
+        for name in self.values.keys() - {"day_ahead"}:
+            gaps |= np.isnan(self.values[name])
+        self._gaps_before = np.append(0, gaps.cumsum())
 
-        dates = pd.date_range(first, last)
-        starts = ((self._at(dates, home.clock.start_hour) - self.origin) // self.step).to_numpy()
-        whole = self._is_whole(starts, min(home.clock.steps, home.clock.steps_in(24)))
+        dates = pd.date_range(first, last + ONE_DAY)
+        edges = ((self._at(dates, clock.start_hour) - self.origin) // self.step).to_numpy()
+        dates, starts = dates[:-1], edges[:-1]
+        day_steps = np.diff(edges) if clock.carries_over else min(clock.steps, clock.steps_in(24))
+        whole = self._is_whole(starts, day_steps)
         if not whole.any():
             raise SmarthomeError(
                 f"the data from {first} to {last} has no whole day without a gap of over an hour"
@@ -75,14 +86,29 @@ class Calendar:
         kept = slice(whole.argmax(), len(whole) - whole[::-1].argmax())
         self.dates: list[date] = list(dates.date[kept])
         self.starts = starts[kept]
+        self._whole_days = np.column_stack([starts, starts + day_steps])[whole]
         self.days_left_out = [d for d, ok in zip(self.dates, whole[kept], strict=True) if not ok]
-        if home.clock.start_hour + min(home.clock.episode_hours, 24) > 24:
+        if clock.start_hour + (24 if clock.carries_over else min(clock.episode_hours, 24)) > 24:
             self._last_day = self.dates[-1] + ONE_DAY
         else:
             self._last_day = self.dates[-1]
 
+    def on_grid(self, signal: Signal) -> Array:
+        return signal.on_grid(self.origin, self.clock.step_minutes, self.steps)[0]
+
+    def timeline(self) -> Timeline:
+        horizon_steps = self.look_ahead_steps + (0 if self.clock.carries_over else self.clock.steps)
+        times = pd.date_range(self.origin, periods=self.steps + horizon_steps, freq=self.step)
+        local = times.tz_convert(self.zone).tz_localize(None).to_numpy().astype("datetime64[m]")
+        return Timeline(
+            series=dict(self.values),
+            local_minute=local.astype(np.int64),
+            horizon_steps=horizon_steps,
+            step_minutes=self.clock.step_minutes,
+        )
+
     def split(
-        self, train: DayRange, held_out: DayRange, held_out_share: float
+        self, timeline: Timeline, train: DayRange, held_out: DayRange, held_out_share: float
     ) -> tuple[DayPool, DayPool]:
         """The training pool, which may be empty, and the held-out pool."""
         for key, days in (("train", train), ("eval", held_out)):
@@ -97,19 +123,19 @@ class Calendar:
                 f"({eval_first} to {eval_last}); set train.last_day={eval_first - ONE_DAY} or "
                 "earlier, or move the evaluation days"
             )
-        evaluation = self._pool(eval_first, eval_last, self.values)
-        if not len(evaluation.start_time):
+        evaluation = self._pool(eval_first, eval_last, timeline)
+        if not len(evaluation.whole_days if self.clock.carries_over else evaluation.start_time):
             raise SmarthomeError(self.too_short("eval", evaluation))
         # Training episodes look ahead and back, and must not see the held-out days even so.
-        hidden = {name: values.copy() for name, values in self.values.items()}
+        hidden = {name: values.copy() for name, values in timeline.series.items()}
         for values in hidden.values():
             values[self._index(eval_first) : self._index(eval_last + ONE_DAY)] = np.nan
-        return self._pool(train_first, train_last, hidden), evaluation
+        return self._pool(train_first, train_last, replace(timeline, series=hidden)), evaluation
 
     def too_short(self, key: str, pool: DayPool) -> str:
         days = f"({pool.first} to {pool.last}) " if pool.first <= pool.last else ""
         return (
-            f"the {key} days {days}hold no whole {self.home.clock.episode_hours}-hour episode; "
+            f"the {key} days {days}hold no whole {self.clock.episode_hours}-hour episode; "
             f"the data covers {self.dates[0]} to {self._last_day} with "
             f"{len(self.days_left_out)} days left out for gaps. "
             f"Widen {key}.first_day and {key}.last_day"
@@ -122,7 +148,12 @@ class Calendar:
         if train.last and train.last < last:
             return train.last + ONE_DAY, last
         days = round(share * ((last - self.dates[0]).days + 1))
-        days = max(days, self.home.clock.calendar_days)
+        days = max(
+            days,
+            1 + (self.clock.start_hour > 0)
+            if self.clock.carries_over
+            else self.clock.calendar_days,
+        )
         return max(last - (days - 1) * ONE_DAY, self.dates[0]), last
 
     def _check(self, key: str, days: DayRange) -> None:
@@ -134,41 +165,55 @@ class Calendar:
                     f"to {last}; the nearest is {min(max(day, first), last)}"
                 )
 
-    def _pool(self, first: date, last: date, values: dict[str, Array]) -> DayPool:
-        steps = self.home.clock.steps
+    def _pool(self, first: date, last: date, timeline: Timeline) -> DayPool:
+        clock, begin, end = self.clock, self._index(first), self._index(last + ONE_DAY)
         starts = self.starts[
-            (self.starts >= self._index(first))
-            & (self.starts + steps <= self._index(last + ONE_DAY))
-            & self._is_whole(self.starts, steps)
+            (self.starts >= begin)
+            & (self.starts + clock.steps <= end)
+            & self._is_whole(self.starts, clock.steps)
         ]
-        rows = np.arange(self.home.signal_steps)[:, None]
-        signals = {name: _read(series, starts + rows) for name, series in values.items()}
-        if "price" in signals:
-            guess = self._forecast_from_past(values["price"], starts)
-            published = signals.get("day_ahead", guess)
-            signals["day_ahead"] = np.where(np.isnan(published), guess, published)
-        # Only the look-ahead past an episode's end can lack data. It holds the last value.
-        signals = {name: pd.DataFrame(rows).ffill().to_numpy() for name, rows in signals.items()}
-        origin = self.origin.tz_convert(None).to_datetime64().astype("datetime64[s]")
-        start_time = origin + starts * np.timedelta64(self.home.clock.step_minutes, "m")
-        return DayPool(first, last, start_time, signals)
+        rows = np.arange(clock.steps + self.look_ahead_steps)[:, None]
+        if clock.carries_over:
+            signals, whole_days = timeline.continued(starts + rows), self._whole_days
+        else:
+            signals, whole_days = self._apart(timeline, starts + rows), self._whole_days[:0]
+        # An episode or a training window keeps the clock that it starts on.
+        signals[LOCAL_MINUTE] = timeline.local_minute[starts] + rows * clock.step_minutes
+        whole_days = whole_days[(whole_days[:, 0] >= begin) & (whole_days[:, 1] <= end)]
+        return DayPool(
+            *(first, last, self._utc(starts), signals),
+            *(timeline, whole_days, self._utc(whole_days[:1, 0])),
+        )
 
-    def _forecast_from_past(self, price: Array, starts: Array) -> Array:
+    def _apart(self, timeline: Timeline, place: Array) -> dict[str, Array]:
+        """The series of separate episodes. Past the end of the data, each holds its last value."""
+        signals = {name: read(values, place) for name, values in timeline.series.items()}
+        if "price" in signals:
+            signals[USUAL_PRICE] = usual = self._usual_price(timeline.series["price"], place)
+            published = signals.get("day_ahead", usual)
+            signals["day_ahead"] = np.where(np.isnan(published), usual, published)
+        held = {name: pd.DataFrame(rows).ffill().to_numpy() for name, rows in signals.items()}
+        return held | {TIMELINE_STEP: place}
+
+    def _usual_price(self, price: Array, place: Array) -> Array:
         """The mean price at the same time of day in the week before each episode.
 
         With no such day, it is the mean of the prices that are known at the episode's start.
         """
-        steps_per_day = self.home.clock.steps_in(24)
+        steps_per_day = self.clock.steps_in(24)
         time_of_day = np.arange(steps_per_day)[:, None]
         days_back = np.arange(1, FORECAST_DAYS + 1)[:, None, None]
-        past = np.ma.masked_invalid(_read(price, starts + time_of_day - days_back * steps_per_day))
-        known = _read(price, starts + np.arange(self.home.known_price_steps)[:, None])
+        past = np.ma.masked_invalid(read(price, place[0] + time_of_day - days_back * steps_per_day))
         profile = past.mean(0).filled(np.nan)
-        profile = np.where(np.isnan(profile), np.nanmean(known, axis=0), profile)
-        return profile[np.arange(self.home.signal_steps) % steps_per_day]
+        known = np.nanmean(read(price, place[: self.look_ahead_steps]), axis=0)
+        return np.where(np.isnan(profile), known, profile)[np.arange(len(place)) % steps_per_day]
 
-    def _is_whole(self, starts: Array, steps: int) -> Array:
-        ends = starts + steps
+    def _utc(self, steps: Array) -> Array:
+        origin = self.origin.tz_convert(None).to_datetime64().astype("datetime64[s]")
+        return origin + steps * np.timedelta64(self.clock.step_minutes, "m")
+
+    def _is_whole(self, starts: Array, steps: Array | int) -> Array:
+        ends: Array = starts + steps
         gaps = self._gaps_before.take(ends, mode="clip") - self._gaps_before[starts]
         return (ends < len(self._gaps_before)) & (gaps == 0)
 
@@ -182,25 +227,19 @@ class Calendar:
         return (self._at(pd.DatetimeIndex([day]), 0)[0] - self.origin) // self.step
 
 
-def common_days(
-    series: dict[str, Signal], zone: tzinfo, years: Sequence[int] = ()
-) -> tuple[date, date]:
-    """The first and last date that all dated series touch. Typical years alone cover `years`."""
+def common_days(series: dict[str, Signal], zone: tzinfo, otherwise: DayRange) -> tuple[date, date]:
+    """The first and last date that all dated series touch. Typical years have no dates."""
     spans = {
         name: (signal.start.tz_convert(zone), signal.end.tz_convert(zone) - pd.Timedelta(seconds=1))
         for name, signal in series.items()
         if not signal.typical_year and name != "day_ahead"
     }
     if not spans:
-        years = years or [TYPICAL_YEAR]
-        return date(min(years), 1, 1), date(max(years), 12, 31)
+        return otherwise.first or date(TYPICAL_YEAR, 1, 1), otherwise.last or date(
+            TYPICAL_YEAR, 12, 31
+        )
     start, end = max(s for s, _ in spans.values()), min(e for _, e in spans.values())
     if start > end:
         covered = "; ".join(f"{name} {s.date()} to {e.date()}" for name, (s, e) in spans.items())
         raise SmarthomeError(f"the series have no day in common: {covered}")
     return start.date(), end.date()
-
-
-def _read(values: Array, index: Array) -> Array:
-    """NaN outside the series."""
-    return np.where((index >= 0) & (index < len(values)), values.take(index, mode="clip"), np.nan)

@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from smarthome.homes.appliances.base import LOCAL_MINUTE
+from smarthome.homes.derived import Signals
 from smarthome.homes.episodes import Episodes
+from smarthome.scenarios.forecaster import USUAL_PRICE, Forecaster
 from smarthome.schema import Array, NonNegative, Positive, Settings
 
 SPIKE_MEAN_STEPS = 2.2
@@ -21,15 +24,23 @@ class Augmentation(Settings):
 
     def applied(self, episodes: Episodes, rng: np.random.Generator) -> Episodes:
         signals, count = dict(episodes.signals), len(episodes)
-        if "price" in signals and (self.level_spread or self.spikes):
+        forecaster = episodes.forecaster
+        assert isinstance(forecaster, Forecaster)
+        if "price" in forecaster.series and (self.level_spread or self.spikes):
             level = rng.lognormal(0, self.level_spread, count)
             signals["price"] = level * (signals["price"] + self._spikes(signals["price"], rng))
-            signals["day_ahead"] = level * signals["day_ahead"]
+            for name in signals.keys() & {"day_ahead", "export_price", USUAL_PRICE}:
+                signals[name] = level * signals[name]
         if "outdoor_c" in signals and self.outdoor_spread_c:
             signals["outdoor_c"] = signals["outdoor_c"] + rng.normal(
                 0, self.outdoor_spread_c, count
             )
-        return replace(episodes, signals=signals)
+        if self.level_spread or self.spikes:
+            signals |= Signals.of(
+                forecaster.home, {name: signals[name] for name in forecaster.series}
+            )
+        shape = episodes.signals[LOCAL_MINUTE].shape
+        return replace(episodes, signals={k: np.broadcast_to(v, shape) for k, v in signals.items()})
 
     def _spikes(self, price: Array, rng: np.random.Generator) -> Array:
         added = np.zeros(price.shape)

@@ -31,3 +31,7 @@ def _from_format_1(config: dict[str, Any]) -> None:
     """Spell out what format 1 did without being asked."""
     if "aggregation" in config["agent"]:
         config["agent"]["ties"] = "first"
+    config["forecast"] = {"name": "published", "day_ahead_hour": None}
+    if config["env"].get("kind") != "elastic":
+        config["env"]["carry_over"] = False
+        config["env"]["tariff"]["curtail"] = False

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
-from smarthome.config.world import build_world, read_series
+from smarthome.config.series import read_series
+from smarthome.config.world import build_world
 from smarthome.errors import SmarthomeError
 from smarthome.runner.jobs import synthetic_groups
 from smarthome.schema import Settings

@@ -66,14 +66,16 @@ def _in_an_episode(
     from smarthome.evaluation.play import view_of
     from smarthome.homes.simulator import Simulator
 
-    if options.episode >= len(episodes):
+    day_starts = episodes.clock.day_starts
+    index, day = divmod(options.episode, len(day_starts))
+    if index >= len(episodes):
         raise SmarthomeError(
             f"task.episode={options.episode} is not one of the run's; "
-            f"the last is {len(episodes) - 1}"
+            f"the last is {len(episodes) * len(day_starts) - 1}"
         )
     problem, policy = controller.problem, controller.advised()
-    simulator = Simulator(problem.home, episodes.take(slice(options.episode, options.episode + 1)))
-    for _ in range(options.step):
+    simulator = Simulator(problem.home, episodes.take(slice(index, index + 1)))
+    for _ in range(day_starts[day] + options.step):
         simulator.step(policy.act(view_of(simulator, problem)))
     view = view_of(simulator, problem)
     weights = policy.foreseen(view.observation, view.situation, view.weights)

@@ -66,5 +66,5 @@ def test_batches_do_not_change_the_score(world_of):
 @pytest.mark.parametrize("settings", [(5, 0), (-1, 0), (0.5, 0), (1,)])
 def test_settings_that_do_not_exist_are_refused(world_of, settings):
     world = world_of()
-    with pytest.raises(SmarthomeError, match="the agent must return whole numbers"):
+    with pytest.raises(SmarthomeError, match="the agent must return integers"):
         play(Fixed(*settings), world.problem, world.held_out.spread(0, 2))

@@ -22,7 +22,7 @@ from smarthome.homes.appliances.water_heater import WaterHeater
 from smarthome.homes.clock import Clock, Window
 from smarthome.homes.home import Home
 from smarthome.homes.observation import MOST_JOINT_ACTIONS
-from smarthome.homes.tariff import Tariff
+from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.scenarios.scenario import Scenario
 from smarthome.weights.constant import Constant
 from tests.agents.planning.dp_helpers import Replay
@@ -100,7 +100,9 @@ def test_the_bill_prices_imports_and_exports_of_the_whole_home():
         [[1], [0], [0], [1]],
         passives={"base": FixedLoad(hourly_kw=(1,) * 24), "roof": SolarPanels(peak_kw=4)},
         signals={"price": [10, 20, -10, -10], "sun_kw_per_m2": [0.5, 1, 1, 0]},
-        tariff=Tariff(import_fee_cents_per_kwh=5, export_share=0.5, export_cents_per_kwh=1),
+        tariff=Tariff(
+            import_fee_cents_per_kwh=5, export_share=0.5, export_cents_per_kwh=1, curtail=False
+        ),
     )
     # The panels give 4 × 0.85 = 3.4 kW in full sun.
     assert -rewards["home.energy"] == pytest.approx([2.3 * 15, -2.4 * 11, -2.4 * -4, 4 * -5])
@@ -138,7 +140,7 @@ def test_load_and_solar_come_from_files(tmp_path):
         for key, value in (("path", path), ("column", column), ("unit", "W"))
     ]
     world = build_world(configure([f"env={MY_HOME}", "agent=rule", *files]))
-    passive_kw = world.held_out.spread(0, 1).signals["passive_kw"][:4, 0]
+    passive_kw = world.held_out.spread(0, 1).signals["passive_kw"][12:16, 0]
     assert passive_kw == pytest.approx([0.16 - 0.24] * 2 + [0.17 - 0.28] * 2)  # from 06:00
 
 

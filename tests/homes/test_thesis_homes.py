@@ -96,7 +96,7 @@ def test_reference_returns(world_of, agent, expected, tolerance, failed):
     episodes = world.held_out.spread(1, 20_000)
     record = play(agent(AgentSettings(), world.problem, 0), world.problem, episodes)
     assert record.returns.mean() == pytest.approx(expected, abs=tolerance)
-    assert record.contracts_failed.mean() == pytest.approx(failed, abs=0.004 if failed else 0)
+    assert np.nanmean(record.contracts_failed) == pytest.approx(failed, abs=0.004 if failed else 0)
 
 
 @given(share=st.floats(0, 1), mean=st.floats(6, 11), deviation=st.floats(0.3, 5))

@@ -21,10 +21,12 @@ def test_the_last_quarter_is_held_out_and_no_episode_crosses(world_of, price_fil
 
 def test_training_never_sees_a_held_out_price(world_of, price_file):
     world = world_of(*price_file(days=20))
-    assert max(values.max() for values in world.training.signals.values()) == 15.23
+    prices = ("price", "day_ahead", "usual_price")
+    assert np.nanmax(world.training.timeline.series["price"]) == 15.23
+    assert max(world.training.signals[name].max() for name in prices) == 15.23
     after = world_of(*price_file(days=20), "eval.first_day=2023-01-01", "eval.last_day=2023-01-05")
     assert first_days(after.training)[0] == 6
-    assert min(values.min() for values in after.training.signals.values()) == 6
+    assert min(after.training.signals[name].min() for name in prices) == 6
 
 
 def test_twelve_prices_follow_the_observation_and_hold_at_the_end(world_of, price_file):

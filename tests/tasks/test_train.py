@@ -19,7 +19,7 @@ def test_the_run_folder(tiny_run, price_file):
     plots = {path.stem for path in (results.path / "plots").glob("*.png")}
     assert plots == {"training", "returns", "episodes", "typical_episode"}
     metrics, episodes = results.metrics, results.table("episodes")
-    assert (metrics["format"], metrics["train"]["env_steps"]) == (1, 2 * 3 * 72)
+    assert (metrics["format"], metrics["train"]["env_steps"]) == (2, 2 * 3 * 72)
     scores = metrics["eval"]
     assert scores["return_mean"] == pytest.approx(episodes["return"].mean())
     gap = scores["optimal_return"] - scores["return_mean"]

@@ -1,2 +1,1 @@
-# A mixed-integer plan takes far longer than a simulated day. This is 3 for each synthetic day.
-episodes: 63
+episodes: null

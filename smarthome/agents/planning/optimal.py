@@ -8,7 +8,7 @@ from smarthome.agents.planning.settings import OptimalSettings
 
 
 class Optimal(DynamicPlanner):
-    knows_all_prices: ClassVar[bool] = True
+    knows_the_future: ClassVar[bool] = True
 
     def __init__(self, settings: OptimalSettings, problem: Problem, seed: int = 0) -> None:
         settings.check(problem.home)

@@ -48,7 +48,7 @@ def _heater(heater: Heater, name: str, program: Program) -> Use:
     cost = penalty·Δt·(T' − T_set)², and end_penalty·max(0, T_set − T') at the end
     """
     (state, weight), now = _state_and_weight(name, program), program.outlook.every_step
-    setting, indoor_c = program.count(heater.settings - 1), cp.Variable(program.steps)
+    setting, indoor_c = program.count(heater.setting_count - 1), cp.Variable(program.steps)
     idle_c = heater.next_indoor_c(np.zeros(1), 0.0, now)
     rise_c = heater.next_indoor_c(np.zeros(1), heater.kw_per_setting, now) - idle_c
     kept_c = heater.inertia(program.clock) * program.before(indoor_c, state["indoor_c"])
@@ -116,7 +116,7 @@ def _battery(battery: Battery, name: str, program: Program) -> Use:
 
     cost = penalty·max(0, reserve·E_0 − E') at the end
     """
-    (state, weight), levels = _state_and_weight(name, program), battery.levels
+    (state, weight), levels = _state_and_weight(name, program), battery.levels or 1
     charge, deliver, delivering = program.count(levels), program.count(levels), program.count()
     first_levels, step_hours = [1, levels + 1], program.clock.step_hours
     drawn_in, drawn_out = battery.drawn_kw[first_levels] * step_hours
@@ -149,7 +149,7 @@ def _ev_charger(car: EvCharger, name: str, program: Program) -> Use:
     """
     (state, weight), visits = _state_and_weight(name, program), program.outlook.visits[name]
     plugged_in, most_kwh = visits.present > 0, car.max_kw * program.clock.step_hours
-    setting, full = program.count(car.settings - 1), program.count(plugged_in.max(1))
+    setting, full = program.count(car.setting_count - 1), program.count(plugged_in.max(1))
     kwh, soc_kwh = program.amount(), program.amount(car.capacity_kwh)
     offered_kwh = car.kw_per_setting * program.clock.step_hours * setting
     stays = ~visits.arrives
@@ -157,7 +157,7 @@ def _ev_charger(car: EvCharger, name: str, program: Program) -> Use:
     brought_kwh = visits.arrival_kwh + np.eye(program.steps, 1) * stays * state["soc_kwh"]
     program.require(
         soc_kwh == kept_kwh + program.given(brought_kwh) + kwh,
-        setting <= program.given(plugged_in * (car.settings - 1)),
+        setting <= program.given(plugged_in * (car.setting_count - 1)),
         kwh <= offered_kwh,
         kwh >= offered_kwh - most_kwh * full,
         soc_kwh >= car.capacity_kwh * full,

@@ -35,7 +35,7 @@ class AirConditioner(Appliance):
 
     power_kw: Positive
     band_f: tuple[RoomFahrenheit, RoomFahrenheit]
-    penalty: NonNegative = 1.0
+    penalty: NonNegative = 15.0  # so that a warmer house is never worth its saving
     cooling_f_per_kw: Positive = 8.0
     gains_f: float = 12.0  # sun and indoor heat sources
     time_constant_hours: Positive = 3.0
@@ -92,6 +92,11 @@ class AirConditioner(Appliance):
         too_warm = self.next_indoor_f(state["indoor_f"], 0.0, now) > self.band_f[1]
         too_cool = self.next_indoor_f(state["indoor_f"], self.power_kw, now) < self.band_f[0]
         return (too_warm | ((state["off_steps"] == 0) & ~too_cool)).astype(int)
+
+    def held_kwh(self, state: State, now: Now) -> Array:
+        """Coolness below the band saves nothing."""
+        useful_f = self.band_f[1] - np.maximum(state["indoor_f"], self.band_f[0])
+        return useful_f * self.time_constant_hours / self.cooling_f_per_kw
 
     def sensors(self) -> dict[str, tuple[float, float]]:
         return {"band_position": (0, 1), "off_steps": (0, self.min_off_steps)}

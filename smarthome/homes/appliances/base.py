@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple, TypeAlias
+from functools import cached_property
+from typing import Annotated, ClassVar, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from annotated_types import Ge, Le
 
-from smarthome.homes.clock import Clock
-from smarthome.schema import Array, Positive, Settings
+from smarthome.homes.clock import MINUTES_PER_DAY, Clock
+from smarthome.schema import Array, NonNegative, Positive, Settings
 from smarthome.signals.sources import FileSource
 
 State: TypeAlias = dict[str, Array]
@@ -17,6 +18,8 @@ Chance: TypeAlias = Mapping[str, Array]
 
 # Sums of step energies carry rounding error, which must not decide what is legal.
 TOLERANCE_KWH = 1e-9
+LOCAL_MINUTE = "local_minute"  # the signal of the wall clock, in minutes since 1970
+MENU_SETTINGS = 5
 
 
 class Now(NamedTuple):
@@ -30,7 +33,13 @@ class Now(NamedTuple):
 
     @property
     def is_last(self) -> bool:
-        return self.step == self.clock.steps - 1
+        """Whether end penalties fall due, which they never do in time that runs on."""
+        return self.step == self.clock.steps - 1 and not self.clock.carries_over
+
+    @property
+    def weekday(self) -> Array:
+        """Monday is 0."""
+        return (self.signals[LOCAL_MINUTE] // MINUTES_PER_DAY + 3) % 7  # 1970 began on a Thursday
 
 
 class Outcome(NamedTuple):
@@ -104,6 +113,13 @@ class Appliance(Settings, ABC):
         """Whether the appliance shows that its owner is out; None when it cannot tell."""
         return None
 
+    def held_kwh(self, state: State, now: Now) -> Array | float:
+        """The electricity that its charge, heat or finished work would deliver or save.
+
+        A span's bill is settled on how much this has changed, so any constant may be added.
+        """
+        return 0.0
+
     def check(self, clock: Clock) -> None:
         """Raise `SmarthomeError` if the parameters cannot work on this clock."""
 
@@ -128,23 +144,71 @@ class Appliance(Settings, ABC):
         return range(clock.steps)
 
 
+class Modulating(Appliance):
+    """An appliance that speaks in kW. Its settings are a menu of powers to ask for."""
+
+    @property
+    @abstractmethod
+    def takes_any_power(self) -> bool:
+        """False if the device itself has only the powers of its menu."""
+
+    @abstractmethod
+    def requested_kw(self, setting: Array, rest_kw: Array | float) -> Array:
+        """What a setting asks for, while the rest of the home draws `rest_kw`."""
+
+    @abstractmethod
+    def step_kw(self, state: State, power_kw: Array, now: Now, chance: Chance) -> Outcome:
+        """Draw the power, or as much of it as the state allows."""
+
+    @abstractmethod
+    def power_limits_kw(self) -> tuple[float, float]:
+        """The least and the most that can be asked for."""
+
+    def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
+        power_kw = self.requested_kw(setting, now.signals.get("passive_kw", 0.0))
+        return self.step_kw(state, power_kw, now, chance)
+
+    def rule_kw(self, state: State, now: Now, net_kw: Array) -> Array:
+        """`rule`, when any power can be asked for."""
+        return self.requested_kw(self.rule(state, now, net_kw), net_kw)
+
+
+def is_continuous(appliance: Appliance) -> TypeGuard[Modulating]:
+    """A subclass with a `step` of its own has other physics than the `step_kw` that it inherits."""
+    return (
+        isinstance(appliance, Modulating)
+        and appliance.takes_any_power
+        and type(appliance).step is Modulating.step
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
-class Adjustable(Appliance):
-    """An appliance whose settings are evenly spaced from 0 to `max_kw`."""
+class Adjustable(Modulating):
+    """Any power from 0 to `max_kw`, or only a number of evenly spaced `settings`."""
 
     max_kw: Positive
-    settings: Annotated[int, Ge(2), Le(200)] = 5
+    settings: Annotated[int, Ge(2), Le(200)] | None = None
 
     @property
+    def takes_any_power(self) -> bool:
+        return self.settings is None
+
+    @cached_property
     def setting_count(self) -> int:
-        return self.settings
+        return self.settings or MENU_SETTINGS
 
-    @property
+    @cached_property
     def kw_per_setting(self) -> float:
-        return self.max_kw / (self.settings - 1)
+        return self.max_kw / (self.setting_count - 1)
+
+    def requested_kw(self, setting: Array, rest_kw: Array | float) -> Array:
+        return setting * self.kw_per_setting
+
+    def power_limits_kw(self) -> tuple[float, float]:
+        return 0.0, self.max_kw
 
     def settings_kw(self) -> list[float]:
-        return [setting * self.kw_per_setting for setting in range(self.settings)]
+        return [setting * self.kw_per_setting for setting in range(self.setting_count)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,13 +216,19 @@ class Passive(Settings, ABC):
     """A device that nobody controls. Its power comes from `file` if given, else from a model."""
 
     file: FileSource | None = None
+    scale: NonNegative = 1.0  # multiplies its power, as when measured panels are made larger
 
     needs_sun: ClassVar[bool] = False
     sign: ClassVar[int] = 1  # -1 for a generator
 
     @abstractmethod
-    def modelled_kw(self, signals: Mapping[str, Array], clock: Clock, steps: int) -> Array:
-        """Power as [steps, homes] or [steps, 1], positive for loads and generators alike."""
+    def modelled_kw(self, signals: Mapping[str, Array]) -> Array:
+        """Positive for loads and generators alike. The signals may be forecasts."""
+
+
+def by_hour(hourly: tuple[float, ...], signals: Mapping[str, Array]) -> Array:
+    """A profile of 24 values, read off at the signals' times."""
+    return np.asarray(hourly, dtype=float)[signals[LOCAL_MINUTE] // 60 % 24]
 
 
 def graded_levels(low: float, high: float, reach: float, points: int) -> Array:

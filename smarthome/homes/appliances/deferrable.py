@@ -24,7 +24,7 @@ from smarthome.schema import Array, Count, NonNegative, Positive
 
 @dataclass(frozen=True, kw_only=True)
 class DeferrableLoad(Appliance):
-    """The job comes up in each day's `window`, or once an episode if there is none.
+    """The job comes up in each day's `window`, or once in each episode or day without one.
 
     Comfort is −penalty for each step of the job that is missing when the window closes.
     """
@@ -61,7 +61,11 @@ class DeferrableLoad(Appliance):
             )
 
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
-        return {"done_steps": np.zeros(homes, int), "missed_steps": np.zeros(homes, int)}, {}
+        """The job of a window that is already open has been done."""
+        done_steps = (
+            self.job_steps(clock) if self.window and self.window.opened_before(clock) else 0
+        )
+        return {"done_steps": np.full(homes, done_steps), "missed_steps": np.zeros(homes, int)}, {}
 
     def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
         power_kw = self.job_kw(now.clock).take(state["done_steps"], mode="clip") * setting
@@ -84,6 +88,10 @@ class DeferrableLoad(Appliance):
         waits = now.metered & (self.steps_left(now) > steps_needed)
         return (self.may_run(state, now) & ~waits).astype(int)
 
+    def held_kwh(self, state: State, now: Now) -> Array:
+        done_kwh = np.append(0, self.job_kw(now.clock).cumsum() * now.clock.step_hours)
+        return done_kwh[state["done_steps"]]
+
     def sensors(self) -> dict[str, tuple[float, float]]:
         return {"done_share": (0, 1), "started": (0, 1), "slack_hours": (0, 12)}
 
@@ -103,7 +111,7 @@ class DeferrableLoad(Appliance):
         return Grid("done_steps", np.arange(self.job_steps(clock) + 1))
 
     def turning_steps(self, clock: Clock) -> Array:
-        closed_last_or_open = np.minimum(steps_left(self.window, clock)[:-1], 2)
+        closed_last_or_open = np.minimum(steps_left(self.window, clock)[: clock.steps], 2)
         return np.flatnonzero(np.diff(closed_last_or_open)) + 1
 
 

@@ -56,7 +56,8 @@ class TruncatedNormal(Settings):
 class EvCharger(Adjustable):
     """The car is away at time t when departure ≤ t ≤ arrival, and charges only at home.
 
-    Comfort is −penalty × (missing kWh)² in the step in which the car leaves.
+    Comfort is −penalty × (missing kWh)² in the step in which the car leaves. Where state
+    carries over, what was missing then is still missing when it returns.
     """
 
     capacity_kwh: Positive
@@ -64,7 +65,7 @@ class EvCharger(Adjustable):
     departure_hour: TruncatedNormal
     arrival_hour: TruncatedNormal
     arrival_share: TruncatedNormal
-    penalty: NonNegative = 10.0
+    penalty: NonNegative = 100.0  # so that leaving short is never worth its saving
 
     is_random: ClassVar[bool] = True
 
@@ -84,32 +85,35 @@ class EvCharger(Adjustable):
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         day, hour = np.divmod(clock.hours_since_first_midnight(np.arange(clock.steps + 1)), 24)
         day, hour = day.astype(int).clip(max=clock.calendar_days - 1), hour[:, None]
-        shares = rng.random((3, clock.calendar_days, homes))
+        if clock.carries_over:  # day by day, so that a longer span begins with the same days
+            shares = rng.random((clock.calendar_days, 3, homes)).swapaxes(0, 1)
+        else:
+            shares = rng.random((3, clock.calendar_days, homes))
         departure = self.departure_hour.quantile(shares[0])
         arrival = self.arrival_hour.quantile(shares[1])
         arrival_kwh = self.capacity_kwh * self.arrival_share.quantile(shares[2])
-        by_day = np.split(hour, np.flatnonzero(np.diff(day)) + 1)
-        present = np.concatenate(
-            [(hours < departure[i]) | (hours > arrival[i]) for i, hours in enumerate(by_day)]
-        )
+        present = (hour < departure[day]) | (hour > arrival[day])
         state = {"present": present[0], "soc_kwh": np.full(homes, float(self.start_kwh))}
         return state, {"present_next": present[1:], "arrival_kwh": arrival_kwh[day[:-1]]}
 
-    def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
+    def step_kw(self, state: State, power_kw: Array, now: Now, chance: Chance) -> Outcome:
         present, present_next = state["present"], chance["present_next"]
-        offered_kwh = setting * (self.kw_per_setting * now.clock.step_hours)
         room_kwh = self.capacity_kwh - state["soc_kwh"]
-        kwh = np.minimum(offered_kwh, room_kwh) * present
+        kwh = np.minimum(power_kw * now.clock.step_hours, room_kwh) * present
         missing_kwh = room_kwh - kwh
         comfort = -self.penalty * np.square(missing_kwh) * (present > present_next)
-        soc_kwh = np.where(
-            present < present_next, chance["arrival_kwh"], self.capacity_kwh - missing_kwh
-        )
+        arrival_kwh = chance["arrival_kwh"]
+        if now.clock.carries_over:
+            arrival_kwh = np.maximum(arrival_kwh - missing_kwh, 0.0)
+        soc_kwh = np.where(present < present_next, arrival_kwh, self.capacity_kwh - missing_kwh)
         return Outcome({"present": present_next, "soc_kwh": soc_kwh}, kwh, (comfort,))
 
     def rule(self, state: State, now: Now, net_kw: Array) -> Array:
         """Full power, except while a contract is metered."""
-        return np.full(net_kw.shape, 0 if now.metered else self.settings - 1)
+        return np.full(net_kw.shape, 0 if now.metered else self.setting_count - 1)
+
+    def held_kwh(self, state: State, now: Now) -> Array:
+        return state["soc_kwh"]
 
     def away(self, state: State) -> Array:
         return np.logical_not(state["present"])

@@ -22,6 +22,7 @@ from smarthome.schema import Array, NonNegative, Positive
 
 RoomCelsius = Annotated[float, Ge(-30), Le(45)]
 
+USEFUL_SURPLUS_C = 2.0  # warmth beyond this above the set-point saves nothing
 GRID_REACH_C = 90.0  # an unheated house ends up as cold as the outdoors
 
 
@@ -35,8 +36,8 @@ class Heater(Adjustable):
     time_constant_hours: Positive
     efficiency: Positive = 1.0
     setpoint_c: RoomCelsius = 20.0
-    start_c: tuple[RoomCelsius, RoomCelsius] = (18.0, 22.0)
-    penalty: NonNegative = 1.0
+    start_c: tuple[RoomCelsius, RoomCelsius] | None = None  # the set-point
+    penalty: NonNegative = 50.0  # so that a cooler house is never worth its saving
     end_penalty: NonNegative = 0.0
 
     needs_weather: ClassVar[bool] = True
@@ -44,7 +45,7 @@ class Heater(Adjustable):
     is_random: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        if self.start_c[0] > self.start_c[1]:
+        if self.start_c and self.start_c[0] > self.start_c[1]:
             raise SmarthomeError(f"start_c={list(self.start_c)} is upside down: give [low, high]")
 
     def inertia(self, clock: Clock) -> float:
@@ -62,11 +63,11 @@ class Heater(Adjustable):
         return inertia * indoor_c + (1 - inertia) * steady_c
 
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
-        return {"indoor_c": rng.uniform(*self.start_c, homes)}, {}
+        start_c = self.start_c or (self.setpoint_c, self.setpoint_c)
+        return {"indoor_c": rng.uniform(*start_c, homes)}, {}
 
-    def step(self, state: State, setting: Array, now: Now, chance: Chance) -> Outcome:
+    def step_kw(self, state: State, power_kw: Array, now: Now, chance: Chance) -> Outcome:
         step_hours = now.clock.step_hours
-        power_kw = setting * self.kw_per_setting
         indoor_c = self.next_indoor_c(state["indoor_c"], power_kw, now)
         comfort = -self.penalty * step_hours * np.square(indoor_c - self.setpoint_c)
         if self.end_penalty and now.is_last:
@@ -75,9 +76,17 @@ class Heater(Adjustable):
 
     def rule(self, state: State, now: Now, net_kw: Array) -> Array:
         """The setting that lands nearest the set-point."""
+        return np.rint(self.rule_kw(state, now, net_kw) / self.kw_per_setting).astype(int)
+
+    def rule_kw(self, state: State, now: Now, net_kw: Array) -> Array:
         idle_c = self.next_indoor_c(state["indoor_c"], 0.0, now)
-        rise_c = self.next_indoor_c(state["indoor_c"], self.kw_per_setting, now) - idle_c
-        return np.rint((self.setpoint_c - idle_c) / rise_c).clip(0, self.settings - 1).astype(int)
+        rise_c = self.next_indoor_c(state["indoor_c"], 1.0, now) - idle_c
+        return np.minimum(np.maximum((self.setpoint_c - idle_c) / rise_c, 0.0), self.max_kw)
+
+    def held_kwh(self, state: State, now: Now) -> Array:
+        useful_c = np.minimum(state["indoor_c"] - self.setpoint_c, USEFUL_SURPLUS_C)
+        heat_kwh = useful_c * self.heat_loss_kw_per_c * self.time_constant_hours
+        return heat_kwh / self.heat_per_kw(now.signals["outdoor_c"])
 
     def sensors(self) -> dict[str, tuple[float, float]]:
         around_c = (self.setpoint_c - 3, self.setpoint_c + 3)

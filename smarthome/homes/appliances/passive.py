@@ -7,8 +7,7 @@ from typing import Annotated, ClassVar
 from annotated_types import Len
 
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Passive
-from smarthome.homes.clock import Clock
+from smarthome.homes.appliances.base import Passive, by_hour
 from smarthome.schema import Array, Efficiency, NonNegative, Positive
 
 HourlyProfile = Annotated[tuple[NonNegative, ...], Len(24, 24)]
@@ -22,9 +21,9 @@ class FixedLoad(Passive):
         if self.hourly_kw is None and self.file is None:
             raise SmarthomeError("a fixed load needs hourly_kw (24 values) or a file")
 
-    def modelled_kw(self, signals: Mapping[str, Array], clock: Clock, steps: int) -> Array:
+    def modelled_kw(self, signals: Mapping[str, Array]) -> Array:
         assert self.hourly_kw is not None
-        return clock.by_step(self.hourly_kw, steps)[:, None]
+        return by_hour(self.hourly_kw, signals)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +40,6 @@ class SolarPanels(Passive):
         if self.peak_kw is None and self.file is None:
             raise SmarthomeError("solar panels need peak_kw or a file")
 
-    def modelled_kw(self, signals: Mapping[str, Array], clock: Clock, steps: int) -> Array:
+    def modelled_kw(self, signals: Mapping[str, Array]) -> Array:
         assert self.peak_kw is not None
         return self.peak_kw * self.performance_ratio * signals["sun_kw_per_m2"]

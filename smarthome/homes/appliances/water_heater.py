@@ -115,6 +115,9 @@ class WaterHeater(Appliance):
         runs_cold = self.balance_kwh(state["stored_kwh"], 0, now) < 0
         return (self.legal(state, now)[..., 1] & (runs_cold | (not now.metered))).astype(int)
 
+    def held_kwh(self, state: State, now: Now) -> Array:
+        return state["stored_kwh"] / self.efficiency
+
     def sensors(self) -> dict[str, tuple[float, float]]:
         return {"stored_share": (0, 1)}
 

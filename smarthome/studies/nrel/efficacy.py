@@ -66,7 +66,7 @@ def _day_ahead_errors(job: Config) -> "pd.DataFrame":
     import pandas as pd
 
     signals, home = build_world(job).evaluation_episodes(job).signals, job.home
-    unknown = slice(min(home.known_price_steps, home.clock.steps - 1), home.clock.steps)
+    unknown = slice(min(home.price_steps, home.clock.steps - 1), home.clock.steps)
     errors = abs(signals["price"] - signals["day_ahead"])[unknown].mean(0)
     return pd.DataFrame({"day": range(1, len(errors) + 1), "day_ahead_error": errors})
 

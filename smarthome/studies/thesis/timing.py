@@ -17,7 +17,7 @@ from smarthome.homes.appliances.base import Appliance, Chance, Now, Outcome, Sta
 from smarthome.homes.clock import Clock
 from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
-from smarthome.homes.tariff import Tariff
+from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.reporting.progress import progress
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array

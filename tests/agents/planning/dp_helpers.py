@@ -13,6 +13,7 @@ from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 from smarthome.evaluation.play import play
+from smarthome.homes.derived import Signals
 
 SUMMER = Path(__file__).parents[4] / "shared" / "data" / "summer_2019.csv"
 AUGUST = (
@@ -33,8 +34,11 @@ def optimal(problem, **settings):
     return Optimal(OptimalSettings(**settings), problem, 0)
 
 
-def with_signals(episodes, **signals):
-    return replace(episodes, signals=episodes.signals | signals)
+def with_signals(episodes, **changed):
+    """Other series, with all that the home derives from them."""
+    forecaster, signals = episodes.forecaster, episodes.signals | changed
+    derived = Signals.of(forecaster.home, {name: signals[name] for name in forecaster.series})
+    return replace(episodes, signals=signals | dict(derived))
 
 
 class Replay(Agent):
@@ -50,7 +54,7 @@ class Watched(Agent):
 
     def __init__(self, agent):
         self.agent, self.views, self.values = agent, [], []
-        self.knows_all_prices = agent.knows_all_prices
+        self.knows_the_future = agent.knows_the_future
 
     def act(self, view):
         self.views.append(view)

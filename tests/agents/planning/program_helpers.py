@@ -17,7 +17,7 @@ from smarthome.homes.appliances.water_heater import WaterHeater
 from smarthome.homes.clock import Clock, Window
 from smarthome.homes.contract import Contract
 from smarthome.homes.home import Home
-from smarthome.homes.tariff import Tariff
+from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.scenarios.scenario import Scenario
 from smarthome.weights.constant import Constant
 from smarthome.weights.presence_contract import PresenceContract

@@ -16,7 +16,7 @@ from smarthome.homes.appliances.passive import FixedLoad
 from smarthome.homes.clock import Clock, Window
 from smarthome.homes.contract import Contract
 from smarthome.homes.home import Home
-from smarthome.homes.tariff import Tariff
+from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.scenarios.scenario import Scenario
 from smarthome.weights.random import RandomWeights
 from smarthome.weights.time_of_use import TimeOfUse
@@ -48,6 +48,7 @@ def random_appliances(rng):
         ),
         "battery": Battery(
             charge_kw=power_kw[2],
+            levels=1,
             discharge_kw=power_kw[3],
             capacity_kwh=5,
             start_kwh=rng.uniform(0, 5),
@@ -66,7 +67,7 @@ def one_episode(rng, appliances, weights, outdoor_c, contract=False, billing="ap
         appliances=appliances,
         passives={"lights": FixedLoad(hourly_kw=tuple(rng.uniform(0, 0.5, 24)))},
         contracts={"peak": peak} if contract else {},
-        tariff=Tariff(billing=billing, known_price_hours=1),
+        tariff=Tariff(billing=billing, export_share=1, known_price_hours=1),
         priced=True,
     )
     price = rng.uniform(-2, 10, (home.signal_steps, 1))

@@ -144,7 +144,7 @@ def test_a_solved_day_gives_the_action_values_of_any_states_at_once():
     record = play(Random(AgentSettings(), problem, 0), problem, episode)
     simulator, agent, expected = Simulator(problem.home, episode), optimal(problem), []
     for settings in record.settings:
-        expected.append(agent.action_values(view_of(simulator, problem, True))[0])
+        expected.append(agent.action_values(view_of(simulator, problem, agent))[0])
         simulator.step(settings)
     states = {
         name: {key: values[:-1, 0] for key, values in state.items()}

@@ -67,13 +67,14 @@ def learning_rate(settings: QSettings, share_done: Array) -> Array:
 def step_discounts(settings: QSettings, home: Home) -> Array:
     """What each step of an episode multiplies the next state's value by."""
     discounts = np.full(home.clock.steps, settings.discount)
-    discounts[:: -home.clock.steps_in(24)] *= settings.day_end_discount
+    if not home.clock.carries_over:  # where time runs on, no day ends anything
+        discounts[:: -home.clock.steps_in(24)] *= settings.day_end_discount
     discounts[-1] *= not home.terminates  # a time limit is not the end of the world
     return discounts
 
 
 def undisturbed(explores: Array, home: Home) -> Array:
     """[steps, homes, actors]. Others' random draws would make a contract look hard to keep."""
-    metered = np.array([contract is not None for contract in home.contract_at[:-1]])
+    metered = np.array([contract is not None for contract in home.contract_at[: home.clock.steps]])
     others_explore = explores.sum(-1, keepdims=True) > explores
     return ~(others_explore & metered[:, None, None])

@@ -123,7 +123,7 @@ def _values_day_by_day(
     planner, steps, by_day = DayPlanner(problem), problem.home.clock.steps, []
     for first in range(0, len(episodes), plays):
         reached = {
-            name: {key: rows[:, first : first + plays].ravel() for key, rows in state.items()}
+            name: {key: rows[:steps, first : first + plays].ravel() for key, rows in state.items()}
             for name, state in states.items()
         }
         values = planner.plan(episodes, first).action_values(
@@ -146,12 +146,9 @@ def _planners_view(simulator: Simulator) -> View:
         metered_kwh=simulator.metered_kwh,
         metered_total_kwh=simulator.metered_total_kwh,
         peak_kw=simulator.peak_kw,
-        forecast=partial(_signals_from_now, simulator),
+        meter=None,
+        forecast=partial(simulator.episodes.truth, simulator.now.step),
     )
-
-
-def _signals_from_now(simulator: Simulator) -> dict[str, Array]:
-    return {name: rows[simulator.now.step :] for name, rows in simulator.episodes.signals.items()}
 
 
 def _batches(

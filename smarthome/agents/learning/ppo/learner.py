@@ -107,9 +107,11 @@ class PpoLearner(Learner):
             values[-1] = 0
         rewards = self._by_head(rollout.rewards * rollout.weights)
         if settings.shaping:
-            potential = self._by_head(potentials(home, episodes, rollout.states) * rollout.weights)
-            rewards -= potential
-            rewards[:-1] += settings.discount * potential[1:]
+            weights = np.concatenate([rollout.weights, rollout.weights[-1:]])
+            potential = self._by_head(potentials(home, episodes, rollout.states) * weights)
+            potential[-1] *= not home.terminates
+            rewards -= potential[:-1]
+            rewards += settings.discount * potential[1:]
         estimates = losses.advantages(rewards, values, settings.discount, settings.gae_lambda)
         estimates = losses.against_twins(estimates, settings.twins).transpose(0, 1)
         targets = predicted[:, :-1] + estimates / settings.value_scale

@@ -31,7 +31,7 @@ class Rollout(NamedTuple):
     actions: Tensor
     rewards: Array
     weights: Array
-    states: dict[str, State]  # [steps, seeds × homes], at the start of each step
+    states: dict[str, State]  # [steps + 1, seeds × homes]
 
 
 def draw_round(
@@ -92,6 +92,7 @@ def roll_out(
         weights.append(weight)
         states.append(dict(simulator.states))
         rewards.append(simulator.step(heads.settings(actions).cpu().numpy()).rewards)
+    states.append(dict(simulator.states))
     seen, *others = zip(*steps, strict=True)
     inputs, action_masks, log_probs, actions = (
         torch.stack(t, 1) for t in [(*seen, look()[0]), *others]

@@ -11,6 +11,7 @@ from smarthome.homes.appliances.base import Appliance, State
 from smarthome.homes.appliances.battery import Battery
 from smarthome.homes.appliances.deferrable import DeferrableLoad
 from smarthome.homes.clock import Clock, steps_left
+from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HOME, Home
 from smarthome.schema import Array
@@ -19,14 +20,17 @@ SPIKE_RATIO = 1.3  # to the median price; a flexible load avoids steps that are 
 
 
 def potentials(home: Home, episodes: Episodes, states: dict[str, State]) -> Array:
-    """[steps, episodes, channels] at the start of each step; each lies in an energy channel."""
+    """[steps + 1, episodes, channels], in the energy channels."""
     steps = home.clock.steps
-    cents = np.zeros((steps, len(episodes), len(home.channels)))
+    cents = np.zeros((steps + 1, len(episodes), len(home.channels)))
     if home.tariff.billing == "flat":
         return cents
-    price = home.tariff.import_price(episodes.signals["price"][:steps])
+    price = episodes.signals[IMPORT_PRICE][:steps]
     usual = np.minimum(price, SPIKE_RATIO * np.median(np.abs(price), axis=0))
     mean_to_end = usual[::-1].cumsum(0)[::-1] / np.arange(steps, 0, -1)[:, None]
+    if home.clock.carries_over:  # the prices go on past the window's edge
+        mean_to_end = np.broadcast_to(usual.mean(0), usual.shape)
+    mean_to_end = np.vstack([mean_to_end, mean_to_end[-1]])
     for name, appliance in home.appliances.items():
         channel = home.channel_index[HOME if home.tariff.billing == "net" else name, "energy"]
         cents[..., channel] += _worth_cents(appliance, states[name], mean_to_end, home.clock)
@@ -37,7 +41,7 @@ def _worth_cents(appliance: Appliance, state: State, price: Array, clock: Clock)
     if isinstance(appliance, DeferrableLoad):
         job_kwh, done_steps = appliance.job_kw(clock) * clock.step_hours, state["done_steps"]
         to_do_kwh = np.append(job_kwh[::-1].cumsum()[::-1], 0)[done_steps]
-        open_steps = np.array(steps_left(appliance.window, clock)[:-1])[:, None]
+        open_steps = np.array(steps_left(appliance.window, clock)[: clock.steps + 1])[:, None]
         to_do_steps = len(job_kwh) - done_steps
         lost_steps = np.maximum(to_do_steps - open_steps, 0)
         doable_cents = np.minimum(to_do_kwh * price / np.maximum(to_do_steps, 1), appliance.penalty)

@@ -21,13 +21,14 @@ def is_coupled(home: Home) -> bool:
 def obstacle(home: Home) -> str | None:
     """Why no grid, however coarse, can plan this home; None if one can."""
     tariff = home.tariff
-    equal_prices = (
-        tariff.export_share == 1 and tariff.export_cents_per_kwh == tariff.import_fee_cents_per_kwh
-    )
-    if tariff.billing == "net" and not equal_prices:
-        return "its one bill prices imports and exports differently"
-    if tariff.peak_cents_per_kw:
+    if home.clock.carries_over:
+        return "its state carries over"
+    if tariff.has_demand_charge:
         return "it has a peak charge"
+    if tariff.billing == "net" and not tariff.is_linear:
+        return "its one bill prices imports and exports differently"
+    if tariff.export_limit_kw is not None or (home.generators and tariff.curtail):
+        return "its exports may be curtailed"
     if tariff.limit_kw is not None:
         return "it has a power limit"
     for name, appliance in home.appliances.items():

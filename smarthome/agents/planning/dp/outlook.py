@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from smarthome.agents.base import Problem
+from smarthome.homes.derived import IMPORT_PRICE, appliance_rate
 from smarthome.homes.home import HOME, Home
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
@@ -42,7 +43,7 @@ def outlook_from(
     if home.passives:
         passive_kwh = signals["passive_kw"] * home.clock.step_hours
         outlook[..., FIXED_KWH] = _fixed_kwh(home, step, passive_kwh, fixed_kwh_so_far)
-    by_case = [_worth(problem, step, signals.get("price"), tastes, away) for away in cases]
+    by_case = [_worth(problem, step, signals, tastes, away) for away in cases]
     outlook[..., FIRST_WORTH:] = np.concatenate(by_case, axis=1).reshape(*shape, -1)
     return outlook
 
@@ -57,22 +58,22 @@ def _fixed_kwh(home: Home, step: int, passive_kwh: Array, so_far_kwh: Array | fl
 
 
 def _worth(
-    problem: Problem, step: int, price: Array | None, tastes: Array, away: bool | None
+    problem: Problem, step: int, signals: Mapping[str, Array], tastes: Array, away: bool | None
 ) -> Array:
     """[homes × steps, appliances, 3]: the schedule sees each step as one more home."""
     home, homes = problem.home, len(tastes)
     steps = np.arange(step, home.clock.steps)
-    price = None if price is None else price.ravel()
+    signals = {name: signals[name].ravel() for name in ("price", IMPORT_PRICE) if name in signals}
     situation = Situation(
         hour=np.tile(home.clock.hours_since_first_midnight(steps) % 24, homes),
         metered=np.tile([contract is not None for contract in home.contract_at[step:-1]], homes),
         away=None if away is None else np.full(homes * len(steps), away),
-        price=price,
+        price=signals.get("price"),
         tastes=np.repeat(tastes, len(steps), axis=0),
     )
     weights = np.broadcast_to(problem.schedule(situation), situation.tastes.shape)
     value = np.zeros((len(weights), len(home.appliances), 3))
-    rate = home.tariff.appliance_rate(price)
+    rate = appliance_rate(home, signals)
     for column, (name, appliance) in enumerate(home.appliances.items()):
         payer = HOME if home.tariff.billing == "net" else name
         value[:, column, OWN_REWARD] = weights[:, home.channel_index[name, appliance.objectives[0]]]

@@ -12,8 +12,10 @@ from smarthome.agents.planning.dp.outlook import outlook_from
 from smarthome.agents.planning.dp.separate import SeparateSolver
 from smarthome.agents.planning.dp.solver import Choice, Plan, Solver
 from smarthome.agents.planning.settings import GridSettings
+from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.schema import Array
 
+PLANNED_ON = ("outdoor_c", "price", IMPORT_PRICE, "passive_kw")
 PLAN_BUDGET_BYTES = 256 * 2**20
 
 
@@ -66,7 +68,8 @@ class DynamicPlanner(Agent):
     def _keep_up(self, view: View) -> None:
         """Plan again if what is known differs from what the plans were made for."""
         steps = self.problem.home.clock.steps - view.now.step
-        forecast = {name: values[:steps] for name, values in view.forecast().items()}
+        forecast = view.forecast(steps)
+        forecast = {name: forecast[name] for name in PLANNED_ON if name in forecast}
         tastes = view.situation.tastes
         goes_on = (
             view.now.step > 0

@@ -9,6 +9,7 @@ import numpy as np
 from smarthome.agents.planning.program.builder import Program, Use
 from smarthome.homes.appliances.base import TOLERANCE_KWH
 from smarthome.homes.contract import Contract
+from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.home import HOME
 from smarthome.schema import Array
 
@@ -76,7 +77,7 @@ def _limit(limit_kw: float, uses: dict[str, Use], meter: Meter, program: Program
 def _appliance_bills(uses: dict[str, Use], program: Program) -> None:
     """cost = rate·kWh, for each appliance"""
     outlook = program.outlook
-    rate = outlook.home.tariff.appliance_rate(outlook.signals.get("price"))
+    rate = appliance_rate(outlook.home, outlook.signals)
     for name, use in uses.items():
         program.pay(outlook.weight(name, "energy") * rate, _billed_kwh(use))
 
@@ -86,9 +87,8 @@ def _net_bill(uses: dict[str, Use], meter: Meter, program: Program) -> None:
 
     The last needs a whole number only in steps in which selling pays more than buying costs.
     """
-    outlook, tariff = program.outlook, program.outlook.home.tariff
-    weight, price = outlook.weight(HOME, "energy"), outlook.signals["price"]
-    buying, selling = tariff.import_price(price), tariff.export_price(price)
+    outlook, weight = program.outlook, program.outlook.weight(HOME, "energy")
+    buying, selling = outlook.signals[IMPORT_PRICE], outlook.signals[EXPORT_PRICE]
     bought, sold = program.amount(), program.amount()
     drawn_kwh = sum(map(_billed_kwh, uses.values()))
     program.require(bought - sold == program.given(meter.passive_kwh) + drawn_kwh)

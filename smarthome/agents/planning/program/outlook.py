@@ -72,7 +72,8 @@ class Outlook:
 
 def foreseen(problem: Problem, episodes: Episodes) -> Outlook:
     """Whole episodes, with their true prices and hidden draws."""
-    home, simulator, weights = problem.home, Simulator(problem.home, episodes), []
+    simulator, weights = Simulator(problem.home, episodes), []
+    home = simulator.home
     shape = (len(episodes), len(home.channels))
     while not simulator.done:
         weights.append(np.broadcast_to(problem.schedule(Situation.of(simulator)), shape))
@@ -93,13 +94,16 @@ def foreseen(problem: Problem, episodes: Episodes) -> Outlook:
 
 def expected(problem: Problem, view: View, homes: Array, most_steps: int) -> Outlook:
     """What a controller can expect in these homes of the batch, from what it may know."""
-    home, first_step = problem.home, view.now.step
-    steps = min(most_steps, home.clock.steps - first_step)
+    home, first_step = problem.home.on(view.now.clock), view.now.step
+    steps = min(
+        most_steps,
+        home.look_ahead_steps if home.clock.carries_over else home.clock.steps - first_step,
+    )
     states = {
         name: {key: values[homes] for key, values in state.items()}
         for name, state in view.states.items()
     }
-    signals = {name: values[:steps, homes] for name, values in view.forecast().items()}
+    signals = {name: values[:, homes] for name, values in view.forecast(steps).items()}
     probabilities = {
         name: _probabilities(car, states[name]["present"], home.clock, first_step, steps)
         for name, car in _cars(home).items()

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smarthome.agents.base import Agent, AgentSettings, Problem, View
+from smarthome.agents.base import Action, Agent, AgentSettings, Problem, View
 from smarthome.agents.planning.program.builder import Program
 from smarthome.agents.planning.program.outlook import Outlook, expected, foreseen
 from smarthome.agents.planning.program.solver import ProgramSolver, SolverLog
@@ -34,6 +34,7 @@ class ProgramPlanner(Agent):
     def act(self, view: View) -> Array:
         step = view.now.step
         if step != self._next_step:
+            self.home = self.home.on(view.now.clock)
             self._forget(len(view.legal))
         self._next_step = step + 1
         if len(stale := np.flatnonzero(self._is_stale(view))):
@@ -44,14 +45,16 @@ class ProgramPlanner(Agent):
         if unplanned.any():
             self.fallback_steps += int(unplanned.sum())
             self._valid_until[unplanned] = 0
-            settings = np.where(unplanned[:, None], self.rule.act(view), settings)
+            ruled = self.rule.act(view)
+            ruled = ruled.settings if isinstance(ruled, Action) else ruled
+            settings = np.where(unplanned[:, None], ruled, settings)
         return settings
 
     def statistics(self) -> dict[str, Any]:
         return self.log.summary() | {"fallback_steps": self.fallback_steps}
 
     def _forget(self, homes: int) -> None:
-        shape = (homes, self.home.clock.steps, len(self.home.appliances))
+        shape = (homes, self.home.signal_steps, len(self.home.appliances))
         self._settings, self._kwh = np.zeros(shape), np.zeros(shape)
         self._prices = np.zeros(shape[:2])
         self._valid_until = np.zeros(homes, dtype=int)

@@ -1,0 +1,99 @@
+"""Config -> the dated series that it names, on the home's clock."""
+
+from dataclasses import fields, replace
+from datetime import UTC, tzinfo
+from typing import TYPE_CHECKING, Any
+
+from smarthome.config.schema import Config
+from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.home import Home
+from smarthome.scenarios.forecaster import FromFile
+from smarthome.signals.sources import FileSource, SyntheticDays
+from smarthome.signals.undated import ConstantWeather, HourlyPrices, NoPrices
+from smarthome.signals.zone_names import parse_timezone
+
+if TYPE_CHECKING:
+    from smarthome.signals.signal import Signal
+
+QUANTITIES: dict[str, Any] = {
+    "price": "price",
+    "export_price": "price",
+    "outdoor_c": "temperature",
+    "sun_kw_per_m2": "sunshine",
+}
+
+
+def dated_sources(config: Config) -> dict[str, Any]:
+    sources = {"prices": config.prices, "weather": config.weather}
+    passives = config.env.passives if isinstance(config.env, Home) else {}
+    sources |= {f"appliance {name}": p.file for name, p in passives.items() if p.file}
+    return {
+        key: source
+        for key, source in sources.items()
+        if not isinstance(source, NoPrices | HourlyPrices | ConstantWeather)
+    }
+
+
+def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
+    """Every dated series that the config names, and the home's time zone."""
+    # These bring in pandas, which a home without dated input starts faster without.
+    from smarthome.scenarios.days import DayRange, common_days
+
+    sources = dated_sources(config)
+    real = {key: s for key, s in sources.items() if not isinstance(s, SyntheticDays)}
+    options = [getattr(source, "timezone", None) for source in real.values()]
+    local = [name for name in options if name and parse_timezone(name) is not UTC]
+    given_zone = config.plain["env"].get("timezone") or next(iter(local), None)
+    series = _load(real, given_zone or "UTC")
+    stated = [signal.timezone for signal in series.values() if signal.timezone]
+    timezone = given_zone or next(iter(stated), "UTC")
+    if timezone != (given_zone or "UTC") and len(stated) < len(series):
+        series = _load(real, timezone)  # times without a zone are on the home's clock
+    zone: tzinfo = parse_timezone(timezone)
+
+    synthetic = {key: source for key, source in sources.items() if key not in real}
+    if any(not signal.typical_year for signal in series.values()):
+        first, last = common_days(series, zone, DayRange())
+        days = {"first_day": first, "days": (last - first).days + 1}
+        synthetic = {key: replace(source, **days) for key, source in synthetic.items()}
+    return series | _load(synthetic, timezone), timezone
+
+
+def _load(sources: dict[str, Any], timezone: str) -> dict[str, "Signal"]:
+    from smarthome.signals.load import load_power, load_prices, load_weather
+
+    series: dict[str, Signal] = {}
+    for key, source in sources.items():
+        if key == "prices":
+            series |= load_prices(source, timezone)
+        elif key == "weather":
+            series |= load_weather(source, timezone)
+        else:
+            series[key.removeprefix("appliance ")] = load_power(source, timezone)
+    return series
+
+
+def read_forecasts(source: FromFile, names: list[str], timezone: str) -> dict[str, "Signal"]:
+    """The user's own forecasts of those of the series `names` that they give a column for."""
+    from smarthome.signals.load import load_column
+
+    if not source.columns:
+        raise SmarthomeError(
+            "forecast=file needs to know its columns, as in 'forecast.columns={outdoor_c:COLUMN}'. "
+            f"The series that can be forecast: {', '.join(names) or 'none'}"
+        )
+    for name in (source.columns | source.units).keys() - names:
+        raise SmarthomeError(
+            f"forecast=file: {name} is not a series of this run. {suggest(name, names)}"
+        )
+    options = FileSource(
+        **{field.name: getattr(source, field.name) for field in fields(FileSource)}
+    )
+    return {
+        name: load_column(
+            replace(options, column=column, unit=source.units.get(name, source.unit)),
+            QUANTITIES.get(name, "power"),
+            timezone,
+        )
+        for name, column in source.columns.items()
+    }

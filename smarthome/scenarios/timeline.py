@@ -1,0 +1,77 @@
+"""Dated series on one grid of a home's steps, and unbroken spans of their days."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from smarthome.homes.appliances.base import LOCAL_MINUTE
+from smarthome.homes.clock import MINUTES_PER_DAY, Clock, RunningClock
+from smarthome.homes.episodes import TIMELINE_STEP
+from smarthome.schema import Array
+
+if TYPE_CHECKING:
+    from smarthome.scenarios.history import History
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Timeline:
+    series: dict[str, Array]  # by signal name; NaN in gaps, and in the days that are hidden
+    kinds: dict[str, str] = field(default_factory=dict)  # of the series that `History` learns
+    local_minute: Array  # of each step, and of `horizon_steps` more
+    horizon_steps: int
+    step_minutes: int
+    prices_are_day_ahead: bool = False  # the price series itself is published a day ahead
+    given: dict[str, Array] = field(default_factory=dict)  # the user's own forecasts
+
+    @cached_property
+    def history(self) -> "History":
+        from smarthome.scenarios.history import History
+
+        learned = {name: self.series[name] for name in self.kinds}
+        times = self.local_minute.view("datetime64[m]")
+        return History(learned, self.kinds, times, self.step_minutes, self.horizon_steps)
+
+    def with_daily_temperature(self, range_c: tuple[float, float]) -> "Timeline":
+        """Constant weather: each day draws one outdoor temperature."""
+        day = self.local_minute[: -self.horizon_steps] // MINUTES_PER_DAY
+        outdoor_c = np.random.default_rng(0).uniform(*range_c, day[-1] - day[0] + 1)[day - day[0]]
+        series, kinds = {"outdoor_c": outdoor_c}, {"outdoor_c": "temperature"}
+        return replace(self, series=self.series | series, kinds=self.kinds | kinds)
+
+    def span(
+        self, days: Array, clock: Clock, look_ahead_steps: int
+    ) -> tuple[RunningClock, dict[str, Array]]:
+        """The clock and the signals [steps, 1] of `days`, each given by its first and end step."""
+        place = np.concatenate([np.arange(*day) for day in days])
+        piece_ends = (*(np.flatnonzero(np.diff(place) > 1) + 1).tolist(), len(place))
+        place = np.append(place, place[-1] + 1 + np.arange(look_ahead_steps))
+        half_day = MINUTES_PER_DAY // 2
+        jumps = np.diff(self.local_minute[place]) - self.step_minutes
+        jumps = (jumps + half_day) % MINUTES_PER_DAY - half_day  # whole days are gaps
+        running = RunningClock(
+            step_minutes=clock.step_minutes,
+            episode_hours=clock.episode_hours,
+            start_hour=clock.start_hour,
+            piece_ends=piece_ends,
+            shifts=tuple((int(step) + 1, int(jumps[step])) for step in np.flatnonzero(jumps)),
+        )
+        signals = self.continued(place[:, None])
+        return running, signals | {LOCAL_MINUTE: self.local_minute[place, None]}
+
+    def continued(self, place: Array) -> dict[str, Array]:
+        """The series at steps [steps, episodes]. Where they stop, the day before repeats."""
+        signals = {name: read(values, place) for name, values in self.series.items()}
+        day_steps = MINUTES_PER_DAY // self.step_minutes
+        for name in self.kinds:
+            rows = signals[name]
+            for step in np.flatnonzero(np.isnan(rows).any(1)):
+                before = rows[step - day_steps if step >= day_steps else step - 1]
+                rows[step] = np.where(np.isnan(rows[step]), before, rows[step])
+        return signals | {TIMELINE_STEP: place}
+
+
+def read(values: Array, index: Array) -> Array:
+    """NaN outside the series."""
+    return np.where((index >= 0) & (index < len(values)), values.take(index, mode="clip"), np.nan)
