@@ -14,7 +14,7 @@ from smarthome.errors import SmarthomeError
 from smarthome.homes.derived import measured
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
-from smarthome.scenarios.forecaster import FromFile
+from smarthome.scenarios.forecaster import FromFile, Perfect
 from smarthome.scenarios.scenario import Scenario
 from smarthome.scenarios.timeline import Timeline
 from smarthome.schema import Array
@@ -268,9 +268,13 @@ def _timeline(
 
 
 def _assumptions(config: Config, home: Home, timeline: Timeline) -> list[str]:
-    """What was taken from the look of the prices, with the key that says otherwise."""
+    """What flatters a result, or was taken from the look of the prices."""
     lines = []
-    if timeline.prices_are_day_ahead and home.tariff.known_price_hours is None:
+    if isinstance(config.forecast, Perfect):
+        lines.append(
+            "forecast=perfect: controllers know every series ahead, as none really can"
+        )
+    elif timeline.prices_are_day_ahead and home.tariff.known_price_hours is None:
         lines.append(
             "prices are taken as day-ahead prices, known from their publication; for real-time "
             "prices set env.tariff.known_price_hours=0"

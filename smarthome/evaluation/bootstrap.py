@@ -4,6 +4,17 @@ import numpy as np
 
 from smarthome.schema import Array
 
+LONGEST_BLOCK_DAYS = 7
+FEWEST_BLOCKS = 8
+
+
+def day_blocks(days: int) -> Array:
+    """A label for each day of a span. Neighbouring days share their weather and stored energy, so
+    they are resampled together: by the week, or in shorter blocks if the weeks would be too few.
+    """
+    blocks = min(max(days // LONGEST_BLOCK_DAYS, FEWEST_BLOCKS), days)
+    return np.arange(days) * blocks // days
+
 
 class PairedBootstrap:
     """`blocks` labels each episode; those with one label, such as a day, are resampled together."""

@@ -7,7 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from smarthome.evaluation.bootstrap import PairedBootstrap, day_blocks, estimate
+
 NOT_MEASURES = ("seed", "episode", "start_utc", "return", "optimal_return")
+RESAMPLES = 1000
 SMALLEST_REGRET_BASE = 0.01  # of the mean size of the optimal returns
 
 
@@ -34,19 +37,32 @@ def regret(returns: ArrayLike, optimal_returns: ArrayLike) -> dict[str, float | 
     return {"optimal_return": best, "regret": gap, "regret_pct": percent}
 
 
-def summarise(episodes: pd.DataFrame) -> dict[str, Any]:
-    """Means over seeds. The interval is over seeds if there are several, else over episodes."""
+def summarise(episodes: pd.DataFrame, one_span: bool = False) -> dict[str, Any]:
+    """Means over seeds. The interval is over seeds if there are several, else over episodes.
+
+    The episodes of `one_span` are its days, which are resampled in blocks.
+    """
     returns = episodes["return"].to_numpy()
     by_seed = returns.reshape(episodes["seed"].nunique(), -1)
     several = len(by_seed) > 1
     optimal = episodes.get("optimal_return", np.full(len(returns), np.nan))
     measures = {name: episodes[name].mean() for name in episodes if name not in NOT_MEASURES}
+    interval, over = mean_interval(returns), "episodes"
+    if several:
+        interval, over = mean_interval(by_seed.mean(1)), "seeds"
+    elif one_span:
+        resampled = PairedBootstrap(day_blocks(len(returns)), RESAMPLES, seed=0)
+        interval, over = estimate(resampled.means(by_seed[None], 0)[0])[1:], "blocks of days"
+    if one_span:
+        measures["days"] = by_seed.shape[1]
+    if one_span and "cost_cents" in measures:
+        measures["bill_cents"] = measures["cost_cents"] * measures["days"]
     return {
         "episodes": by_seed.shape[1],
         "seeds": len(by_seed),
         "return_mean": float(returns.mean()),
-        "return_ci95": list(mean_interval(by_seed.mean(1) if several else returns)),
-        "return_ci95_over": "seeds" if several else "episodes",
+        "return_ci95": list(interval),
+        "return_ci95_over": over,
         "return_by_seed": by_seed.mean(1).tolist(),
         **regret(returns, optimal),
         **{name: None if np.isnan(mean) else float(mean) for name, mean in measures.items()},

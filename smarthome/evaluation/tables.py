@@ -12,7 +12,7 @@ from smarthome.evaluation.play import Record, play
 from smarthome.homes.appliances.base import LOCAL_MINUTE
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.episodes import TIMELINE_STEP, Episodes
-from smarthome.homes.home import Home
+from smarthome.homes.home import HOME, Home
 from smarthome.schema import Array
 
 # Larger records lose more to fresh memory than they save in calls.
@@ -62,10 +62,34 @@ def episode_table(record: Record, home: Home, first: int = 0) -> pd.DataFrame:
     starts = record.episodes.clock.day_starts
     table = pd.concat(pd.DataFrame(_measures(days, home), index) for index, days in record.by_day())
     table = table.sort_index().reset_index(drop=True)
+    if home.clock.carries_over and home.tariff.demand_charges:
+        table = _demand_spread(table, record, home)
     table.insert(0, "episode", first * len(starts) + table.index)
     if not np.isnat(record.episodes.start_time).all():
         table.insert(1, "start_utc", stamps(_times(record.episodes, starts[:, None]).T.ravel()))
     return table
+
+
+def _demand_spread(days: pd.DataFrame, record: Record, home: Home) -> pd.DataFrame:
+    """A month's days share its demand charge, most of which the meter books on the first."""
+    starts, channel = home.clock.day_starts, home.channel_index[HOME, "peak"]
+    rewards = record.rewards[..., channel]
+    month = _months(record.episodes)[starts]
+
+    def moved(by_step: Array) -> Array:
+        by_day = pd.DataFrame(np.add.reduceat(by_step, starts))
+        return (by_day.groupby(month).transform("mean") - by_day).to_numpy().T.ravel()
+
+    days[f"reward.{home.channels[channel]}"] += moved(rewards)
+    days["cost_cents"] -= moved(rewards)
+    days["return"] += moved(rewards * record.weights[..., channel])
+    return days
+
+
+def _months(episodes: Episodes) -> Array:
+    """The month of each step of a span, counted from its first."""
+    times = episodes.signals[LOCAL_MINUTE][: episodes.clock.steps, 0].view("datetime64[m]")
+    return np.unique(times.astype("datetime64[M]"), return_inverse=True)[1]
 
 
 def _measures(record: Record, home: Home) -> dict[str, Array]:
@@ -90,9 +114,7 @@ def _measures(record: Record, home: Home) -> dict[str, Array]:
 def bill_table(record: Record) -> pd.DataFrame:
     """The first span's months. A settlement stands in the month in which it falls."""
     table = pd.DataFrame(record.bills[0])
-    minutes = record.episodes.signals[LOCAL_MINUTE][: len(record.net_kwh), 0]
-    _, month = np.unique(minutes.view("datetime64[m]").astype("datetime64[M]"), return_inverse=True)
-    settlement_cents = np.bincount(month, record.settlement_cents[:, 0])
+    settlement_cents = np.bincount(_months(record.episodes), record.settlement_cents[:, 0])
     table.insert(table.columns.get_loc("total_cents"), "settlement_cents", settlement_cents)
     return table.assign(total_cents=table["total_cents"] + settlement_cents)
 

@@ -102,15 +102,16 @@ def _parameters(home: Home) -> dict[str, Any]:
 
     parts: dict[str, Any] = {**home.appliances, **home.passives, **home.contracts}
     parts["tariff"] = home.tariff
-    return {k: v for name, part in parts.items() for k, v in leaves(name, asdict(part)).items()}
+    found = {k: v for name, part in parts.items() for k, v in leaves(name, asdict(part)).items()}
+    return {k: v for k, v in found.items() if not k.startswith(("tariff.file", "tariff.origin"))}
 
 
 def _gap(key: str, one: Any, other: Any) -> float:
     if one == other:
         return 0.0
-    if not all(isinstance(value, int | float | tuple) for value in (one, other)):
-        return 1.0
     one, other = np.atleast_1d(one), np.atleast_1d(other)
+    if not all(value.size and value.dtype.kind in "biuf" for value in (one, other)):
+        return 1.0
     one, other = np.repeat(one, len(other)), np.repeat(other, len(one))  # stretched to one length
     is_temperature = key[-2:] in FAR_DEGREES and "_per_" not in key
     unit = FAR_DEGREES[key[-2:]] if is_temperature else (np.abs(one) + np.abs(other)).mean() / 2

@@ -35,14 +35,17 @@ def summary_table(metrics: dict[str, Any]) -> pd.DataFrame:
         optimum = OPTIMUM_NAMES[first["optimum_kind"]]
         rows |= {optimum: "optimal_return", "  Regret": "regret", "  Regret (%)": "regret_pct"}
     rows |= {label(name): name for name in metrics["measures"]}
+    if "bill_cents" in first:
+        rows["Bill for all the days (cents)"] = "bill_cents"
 
     def cell(score: dict[str, Any], key: str) -> str:
-        if key in ("seeds", "episodes"):
+        if key in ("seeds", "episodes", "blocks of days"):
             return interval(score["return_ci95"]) if score["return_ci95_over"] == key else ""
         return number(score[key])
 
     columns = {name: [cell(score, key) for key in rows.values()] for name, score in scores.items()}
-    return pd.DataFrame({f"Mean of {first['episodes']} episodes": list(rows)} | columns)
+    unit = "days" if "days" in first else "episodes"
+    return pd.DataFrame({f"Mean of {first['episodes']} {unit}": list(rows)} | columns)
 
 
 def for_terminal(table: pd.DataFrame, heading: str, text: bool = False) -> Table:

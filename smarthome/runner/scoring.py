@@ -71,8 +71,8 @@ def evaluate(
         "forecast": config.name("forecast"),
         "measures": [c for c in baseline if c not in NOT_MEASURES and not c.startswith("reward.")],
         "train": effort or {"seconds": 0.0, "env_steps": 0},
-        "eval": summarise(by_episode) | about_optimum,
-        "rule": summarise(baseline),
+        "eval": summarise(by_episode, episodes.clock.carries_over) | about_optimum,
+        "rule": summarise(baseline, episodes.clock.carries_over),
         "decisions": {"seconds_each": seconds} | next(iter(agents.values())).statistics(),
     }
     _close(metrics, folder)
