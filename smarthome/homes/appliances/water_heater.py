@@ -13,6 +13,7 @@ from smarthome.homes.appliances.base import (
     TOLERANCE_KWH,
     Appliance,
     Chance,
+    Grid,
     Now,
     Outcome,
     State,
@@ -132,3 +133,10 @@ class WaterHeater(Appliance):
 
     def guides(self) -> dict[str, tuple[float, ...]]:
         return {"stored_kwh": (self.capacity_kwh,)}
+
+    def grid(self, clock: Clock, points: int) -> Grid:
+        return Grid("stored_kwh", np.linspace(0, self.capacity_kwh, points))
+
+    def turning_steps(self, clock: Clock) -> Array:
+        litres = clock.by_step(self.hourly_litres, clock.steps)
+        return np.append(np.flatnonzero(np.diff(litres)) + 1, clock.steps - 1)
