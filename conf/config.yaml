@@ -3,18 +3,21 @@ defaults:
   - task: train
   - transfer: none
   - weights: constant
-  - prices: none
-  - weather: constant
+  - prices: null
+  - weather: null
   - forecast: history
   - agent: madrl
   # A home comes after the groups whose default it picks.
   - env: heater_ev
+  # What the home's file says about the options that were chosen.
+  - optional home_settings: chosen
   - experiment: null
-  # Settings for one pair load by themselves.
-  - optional tuned/agent@agent: ${agent}_${env}
-  - optional tuned/weather@weather: ${weather}_${env}
-  - optional tuned/prices@prices: ${prices}_${env}
-  - optional tuned/eval@eval: ${env}
+  - override hydra/launcher: joblib
+
+hydra:
+  # Empty: a new folder in outputs/.
+  run: {dir: ""}
+  sweep: {dir: ""}
 
 seed: 0
 seeds: 1  # trained side by side: seed, seed + 1, ...

@@ -1,12 +1,12 @@
-# All that a Hydra launcher is given. A job's own config is in its folder.
+# All that a Hydra launcher or sweeper is given. A job's own config is in its folder.
 defaults:
   - _self_
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
 ticket: null  # which job
-workers: 1
 threads: 1
+gpus: null  # 1 where a job has device=cuda
 
 hydra:
   output_subdir: null

@@ -41,7 +41,8 @@ for _title, _home in _GYMNASIUM_HOMES.items():
 
 def run(overrides: Sequence[str] = (), verbose: bool = True) -> "Results":
     """Do what `smarthome-run` does with these arguments. Bad input raises `SmarthomeError`."""
-    from smarthome.runner.launch import launch, parse_command
+    from smarthome.runner.command import parse_command
+    from smarthome.runner.launch import launch
 
     if isinstance(overrides, str):
         raise SmarthomeError('give the overrides as a list, such as ["agent=rule", "env=heater"]')

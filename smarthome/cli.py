@@ -7,7 +7,7 @@ from smarthome.config.options import GROUPS, describe, option_files
 from smarthome.errors import SmarthomeError
 
 USAGE = """\
-smarthome-run [-m] [--config-dir DIR] [--cfg job] [GROUP=OPTION ...] [KEY=VALUE ...]
+smarthome-run [FLAG ...] [GROUP=OPTION ...] [KEY=VALUE ...]
 
 Trains and evaluates controllers of home energy use, and writes metrics and plots to outputs/.
 
@@ -30,9 +30,16 @@ Keys (--cfg job prints all of them for the options that you chose):
   train.first_day, train.last_day    ISO dates, inclusive; the same under eval
   env.timezone                       the home's clock, such as Europe/Berlin
   source=DIR                         the run that a task reads
-  resume=DIR, rerun=DIR              continue a stopped run, or repeat one in a new folder
+  resume=DIR, rerun=DIR|FILE         continue a stopped run, or repeat one in a new folder
   hydra.run.dir=DIR                  where the results go
-  device=cuda, threads=N, plots=false"""
+  device=cuda, threads=N, plots=false
+
+Flags, as in any Hydra app:
+  -m                                 sweep; with hydra/sweeper=optuna, search
+  --cfg job [--resolve] [-p KEY]     print the config, or a part of it
+  --config-dir DIR                   add your own options
+  --config-path DIR --config-name N  start from your own primary config
+  --info, --version, --hydra-help    the last shows how to install shell completion"""
 
 
 def help_text() -> str:
@@ -55,20 +62,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except SystemExit as leaving:  # --version, and Hydra's own answers
+        return leaving.code if isinstance(leaving.code, int) else 1
     return 0
 
 
 def _run(arguments: Sequence[str]) -> None:
     # Imported here, so that --help does not wait for them.
-    import yaml
-
     from smarthome.config.options import searching
-    from smarthome.runner.launch import config_for, launch, parse_command
+    from smarthome.runner import showing
+    from smarthome.runner.command import parse_command
+    from smarthome.runner.launch import launch
 
     command = parse_command(arguments)
-    if command.show_config:
-        with searching(command.config_dirs):
-            config = config_for(command.overrides, command.rerun)
-        print(yaml.safe_dump(config.plain, sort_keys=False, allow_unicode=True), end="")
+    if command.for_hydra or command.cfg:
+        with searching(command.search_path):
+            (showing.ask_hydra if command.for_hydra else showing.show_config)(command)
     else:
         launch(command, verbose=True)

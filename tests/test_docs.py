@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from smarthome.config.options import searching
-from smarthome.runner.launch import config_for, parse_command
-from smarthome.runner.sweep_jobs import expand
+from smarthome.runner.command import config_for, hydra_settings, parse_command
+from smarthome.runner.sweeper import first_job
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,8 +37,11 @@ def test_commands(monkeypatch):
     assert len(checked) > 20
     for line in checked:
         command = parse_command(shlex.split(line, comments=True))
-        with searching(command.config_dirs):
-            config_for(next(expand(command.overrides))[1])
+        with searching(command.search_path):
+            hydra_settings(
+                command.overrides, [t for t in command.hydra_overrides if "launcher" not in t]
+            )
+            config_for(first_job([t for t in command.overrides if "interval(" not in t]))
 
 
 def test_python(tmp_path, monkeypatch, capsys):

@@ -75,3 +75,72 @@ appliances:
     discharge_kw: 3
     charge_efficiency: 0.95
     discharge_efficiency: 0.95
+
+prices:
+  synthetic:
+    # The same days as the weather, at the energy price of a household's dynamic tariff.
+    first_day: "2019-02-01"
+    days: 90
+    mean_cents_per_kwh: 10.0
+weather:
+  synthetic:
+    # February to April at 42° north: cold enough to heat, with sun enough for a midday surplus.
+    first_day: "2019-02-01"
+    days: 90
+    mean_c: 3.0
+    daily_swing_c: 7.0
+    day_spread_c: 4.0
+    cloudiness: 0.35
+# How the homes of a fleet differ from this one.
+ranges:
+  heat_pump:
+    heat_loss_kw_per_c: [0.12, 0.25]
+    setpoint_c: [19, 22]
+  car:
+    max_kw: [3.6, 11]
+  battery:
+    capacity_kwh: [5, 15]
+agents:
+  # The thesis's sizes and rates were made for 12 inputs and hourly steps.
+  madrl: &dqn
+    default_episodes: 7680
+    network: {hidden: [64, 64], scale_inputs: true, dueling: true}
+    homes: 64
+    replay_size: 18432
+    batch_size: 128
+    final_learning_rate_share: 0
+    learning_rate: 0.002
+    reward_scale: 0.005
+    error_limit: 3
+    discount: 1
+    double: false
+    target_every_steps: 1
+    target_smoothing: 0.1
+    twins: 4
+    common_error_share: 0.1
+    epsilon: {decay: 0.998, end: 0.05}
+    day_end_discount: 0  # the home's end penalties already price what the day leaves behind
+  independent_dqn: *dqn
+  centralized_dqn: *dqn
+  adaptive_madrl:
+    default_episodes: 15360
+    network: {hidden: [64, 64]}
+    homes: 128
+    replay_size: 24576
+    batch_size: 256
+    updates_per_step: 1
+    learning_rate: 0.003
+    reward_scale: 0.01
+    error_limit: 3
+    # The home's end penalties already price what the day leaves behind.
+    discount: 1
+    day_end_discount: 0
+    epsilon: {decay: 0.997, end: 0.05}
+  ppo:
+    discount: 0.99
+    gae_lambda: 0.9
+    value_scale: 100
+  mpc:
+    program:
+      replan_hours: 2  # prices are known 12 hours ahead, and the car's moves prompt a new plan
+      pieces: 16  # with 8, the car's last 0.4 kWh would look worthless

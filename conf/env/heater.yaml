@@ -2,6 +2,8 @@
 defaults:
   - override /weights@_global_.weights: schedule
   - override /forecast@_global_.forecast: published
+  - override /prices@_global_.prices: none
+  - override /weather@_global_.weather: constant
 
 name: heater
 carry_over: false
@@ -21,3 +23,44 @@ appliances:
 observation: thesis
 observations:
   thesis: [heater.indoor_c, outdoor_c, hour, heater.setpoint_c, appliances, price]
+
+weather:
+  constant:
+    range_c: [5, 15]
+# How the homes of a fleet differ from this one.
+ranges:
+  heater:
+    heat_loss_kw_per_c: [0.05, 0.12]
+    time_constant_hours: [15, 40]
+    setpoint_c: [19, 22]
+agents:
+  madrl:
+    # Assumed: thesis chapter 5 gives the network but no training settings.
+    network:
+      hidden: [32, 32, 32, 32]
+      scale_inputs: true
+    discount: 0.5
+    target_every_steps: 1
+    target_smoothing: 0.01
+    epsilon: {end: 0.1}
+  adaptive_madrl:
+    default_episodes: 25600
+    network: {hidden: [64, 64]}
+    homes: 256
+    replay_size: 24576
+    batch_size: 256
+    variety: {own: 0.3, scheduled: 0.3}
+    learning_rate: 0.004
+    reward_scale: 0.3
+    error_limit: 0.3
+    # The hour shows when the day is over, and nothing after it is scored.
+    discount: 1
+    day_end_discount: 0
+    epsilon: {decay: 0.98}
+  ppo:
+    default_episodes: 40000
+    discount: 0.9
+    gae_lambda: 0.5
+    value_scale: 1
+    batch_size: 256
+    entropy_bonus: 0.05  # 50 settings, of which neighbours differ little

@@ -2,6 +2,8 @@
 defaults:
   - override /weights@_global_.weights: presence_contract
   - override /forecast@_global_.forecast: published
+  - override /prices@_global_.prices: none
+  - override /weather@_global_.weather: constant
 
 name: heater_ev
 carry_over: false
@@ -47,3 +49,24 @@ observations:
     - hour
     - appliances
     - price
+
+# How the homes of a fleet differ from this one.
+ranges:
+  heater:
+    heat_loss_kw_per_c: [0.05, 0.12]
+    time_constant_hours: [15, 40]
+    setpoint_c: [19, 22]
+  ev:
+    max_kw: [3, 7]
+    capacity_kwh: [18, 40]
+agents:
+  adaptive_madrl:
+    # The observation does not tell the day, and one midnight in three ends the episode.
+    day_end_discount: 0.72
+  ppo:
+    default_episodes: 20000
+    discount: 0.98
+    twins: 4
+    batch_size: 512
+    value_scale: 30
+    entropy_bonus: 0.003

@@ -6,4 +6,5 @@ ray:
     logging_level: warning
   remote:
     num_cpus: ${threads}
+    num_gpus: ${gpus}
     max_retries: 3  # when a worker or its node is lost; the job goes on from its checkpoint

@@ -1,6 +1,7 @@
 # Draw homes from ranges; compare scratch, one benchmark home, a daisy chain and one policy for all.
 name: fleet
 quick: false
+quick_step_minutes: 60
 homes: 10  # trained one by one in each way; 0 leaves that out
 homes_seed: 0
 default_trials: 1  # seeds in each home, when seeds is left at 1
@@ -14,44 +15,6 @@ one_policy:
   days: 8
   updates: 200
 
-# For each env: appliance -> parameter -> its two ends. Positive numbers are drawn evenly in their
-# logarithm, and lists evenly along the line between the two.
-ranges:
-  nrel_home:
-    interruptible:
-      power_kw: [5, 12]
-      duration_minutes: [240, 420]
-      penalty: [0.4, 15]
-    uninterruptible:
-      profile_kw: [[1.2, 0.3, 0.3, 2.0, 0.3, 1.5], [2.5, 2.5, 0.5, 0.5, 3.0, 3.0]]
-      penalty: [2, 10]
-    air_conditioner:
-      power_kw: [4, 8]
-      band_f: [[70, 73], [75, 78]]
-      penalty: [0.4, 2]
-      time_constant_hours: [2, 4.5]
-    battery:
-      charge_kw: [3, 7]
-      discharge_kw: [4, 9]
-      capacity_kwh: [10, 20]
-  heater:
-    heater:
-      heat_loss_kw_per_c: [0.05, 0.12]
-      time_constant_hours: [15, 40]
-      setpoint_c: [19, 22]
-  heater_ev:
-    heater:
-      heat_loss_kw_per_c: [0.05, 0.12]
-      time_constant_hours: [15, 40]
-      setpoint_c: [19, 22]
-    ev:
-      max_kw: [3, 7]
-      capacity_kwh: [18, 40]
-  family_home:
-    heat_pump:
-      heat_loss_kw_per_c: [0.12, 0.25]
-      setpoint_c: [19, 22]
-    car:
-      max_kw: [3.6, 11]
-    battery:
-      capacity_kwh: [5, 15]
+# Changes the `ranges` of the home's file: env -> appliance -> parameter -> its two ends. Positive
+# numbers are drawn evenly in their logarithm, and lists evenly along the line between the two.
+ranges: {}

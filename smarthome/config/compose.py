@@ -1,37 +1,38 @@
-"""Overrides -> config. Hydra composes the groups; values are then set on plain data.
+"""Overrides -> config. Later beats earlier: group defaults, the home, the experiment, the command.
 
-Setting values here, not in Hydra, lets a saved config be overridden without ever being composed,
-lets every key reach the schema, and composes each choice of groups only once in a sweep.
+Hydra composes the groups. The command's values are then set on plain data, so that a saved config
+can take the place of the groups without ever being composed.
 """
 
-import copy
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.core.utils import setup_globals
-from hydra.errors import HydraException
-from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from smarthome.config.options import GROUPS, option_files, user_dirs
-from smarthome.config.schema import Config, validate, with_absolute_paths
-from smarthome.errors import SmarthomeError, suggest
-
-# These take the text after "=" as it is, so paths and column names need no second layer of quotes.
-TEXT_KEYS = (
-    *("path", "library", "source", "resume", "rerun", "dir", "env"),
-    *("column", "day_ahead_column", "time_column", "where", "unit", "timezone", "sheet"),
+from smarthome.config import home_file
+from smarthome.config.hydra_api import HOME_FILE, HOME_SETTINGS, composed
+from smarthome.config.options import (
+    GROUPS,
+    PRIMARY,
+    built_in_dir,
+    check_option,
+    option_files,
+    search_path,
 )
+from smarthome.config.overrides import apply, parse_override
+from smarthome.config.schema import Config, validate
+from smarthome.config.trees import absolute, escaped, mapped, merged, with_absolute_paths
+from smarthome.errors import SmarthomeError
+
+__all__ = ["compose", "configure", "merged"]
+
+# For a home that picks one of the two series. `conf/plain_home.yaml` is for one that picks neither.
+OTHER_SERIES = {"prices": "none", "weather": "constant"}
 
 
 def configure(overrides: Sequence[str], base: dict[str, Any] | None = None) -> Config:
@@ -43,185 +44,139 @@ def configure(overrides: Sequence[str], base: dict[str, Any] | None = None) -> C
 
 
 def compose(overrides: Sequence[str], base: dict[str, Any] | None = None) -> dict[str, Any]:
-    parsed = [parse_override(override) for override in overrides]
-    for override in parsed:
+    choices, values = split(overrides)
+    case = [override.value() for override in values if override.key_or_group == "env.case"][-1:]
+    if base is None:
+        node = _fresh(search_path().config_name, choices, case)
+    else:
+        node = _rebased(escaped(base), choices, case)
+    for override in values:
+        apply(node, override)
+    named = {override.key_or_group.partition(".")[0] for override in values} | choices.keys()
+    node["defaulted"] = [group for group in node.get("defaulted", ()) if group not in named]
+    hydra = node.pop("hydra", {})
+    return dict(with_absolute_paths(resolved(node, hydra)))
+
+
+def split(overrides: Sequence[str]) -> tuple[dict[str, Override], list[Override]]:
+    """The choices of groups, and the values."""
+    choices, values = {}, []
+    for override in map(parse_override, overrides):
+        key = override.key_or_group
         if override.is_sweep_override():
             raise SmarthomeError(
                 f"{override.input_line} has several values: add -m to sweep over them, "
                 "or write a list as [a,b]"
             )
-    choices = {o.key_or_group: str(o.value()) for o in parsed if o.key_or_group in GROUPS}
-    if choices.get("experiment") == "None":
-        del choices["experiment"]
-    values = [override for override in parsed if override.key_or_group not in GROUPS]
-    cases = [override for override in values if override.key_or_group == "env.case"]
-    if base is None:
-        node = _compose_groups(choices)
-    else:
-        node = _rebased(base, ({"env": base["env"]["name"]} if cases else {}) | choices)
-    for override in cases:
-        _apply(node, override)
-    if cases or "cases" in node["env"]:
-        _apply_case(node["env"])
-    for override in values:
-        _apply(node, override)
-    return with_absolute_paths(_resolved(node))
-
-
-@lru_cache(maxsize=4096)  # a sweep gives the same overrides to every job
-def parse_override(text: str) -> Override:
-    key, equals, value = text.partition("=")
-    if equals and key.rpartition(".")[2] in TEXT_KEYS and _needs_quotes(text, value):
-        text = f"{key}='" + re.sub(r"(\\*)('|$)", _escaped_quote, value) + "'"
-    try:
-        return _parser().parse_overrides([text])[0]
-    except HydraException:
-        raise SmarthomeError(
-            f"cannot read '{text}': write key=value, and quote a value that holds brackets, "
-            "commas or '=', as in \"key='a (b)'\""
-        ) from None
-
-
-def _needs_quotes(text: str, value: str) -> bool:
-    try:
-        return isinstance(_parser().parse_overrides([text])[0].value(), int | float)
-    except HydraException:
-        return not value.startswith(("'", '"', "{"))
-
-
-def _escaped_quote(match: re.Match[str]) -> str:
-    backslashes, quote = match.groups()
-    return 2 * backslashes + (quote and "\\'")
-
-
-@cache
-def _parser() -> OverridesParser:
-    return OverridesParser.create()
-
-
-def _rebased(base: dict[str, Any], choices: dict[str, str]) -> dict[str, Any]:
-    node: dict[str, Any] = _escaped(base)
-    if choices:
-        # The groups that stay are named too, so that settings tuned for a pair are found.
-        staying = {g: base[g]["name"] for g in ("env", "agent", "weather")}
-        fresh = _compose_groups(
-            {g: n for g, n in staying.items() if n in option_files(g)} | choices
-        )
-        node |= {group: fresh[group] for group in choices if group in fresh}
-    return node
-
-
-def _escaped(node: Any) -> Any:
-    """A copy in which saved text that looks like an interpolation stays text."""
-    if isinstance(node, dict):
-        return {key: _escaped(value) for key, value in node.items()}
-    if isinstance(node, list):
-        return [_escaped(value) for value in node]
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", node) if isinstance(node, str) else node
-
-
-def _compose_groups(choices: dict[str, str]) -> dict[str, Any]:
-    if choices.get("env", "").lower().endswith((".yaml", ".yml")):
-        return _compose_with_home_file(choices)
-    for group, choice in choices.items():
-        if choice not in (options := option_files(group)):
-            raise SmarthomeError(f"{group}={choice} is not known. {suggest(choice, options)}")
-    user_files = tuple(file.read_bytes() for d in user_dirs() for file in sorted(d.rglob("*.yaml")))
-    return copy.deepcopy(_hydra_compose(tuple(sorted(choices.items())), user_dirs(), user_files))
-
-
-def _compose_with_home_file(choices: dict[str, str]) -> dict[str, Any]:
-    """`env=FILE.yaml`: plain YAML, whose `defaults` may only choose options of other groups."""
-    path = Path(choices["env"]).expanduser()
-    try:
-        with path.open("rb") as file:  # unlike PyYAML, OmegaConf refuses a name given twice
-            env = OmegaConf.to_container(OmegaConf.load(file))
-    except (OSError, yaml.YAMLError, OmegaConfBaseException) as error:
-        raise SmarthomeError(f"cannot read the home in {path}: {error}") from None
-    if not isinstance(env, dict):
-        raise SmarthomeError(f"{path} must be a YAML mapping with an 'appliances' entry")
-    picked = {"weights": "constant", "prices": "synthetic", "weather": "synthetic"}
-    for entry in env.pop("defaults", None) or []:
-        for key, choice in entry.items() if isinstance(entry, dict) else [(entry, None)]:
-            if (group := str(key).removeprefix("override /").partition("@")[0]) not in picked:
-                raise SmarthomeError(f"{path}: defaults has '{key}'. {suggest(group, picked)}")
-            picked[group] = str(choice)
-    others = {group: choice for group, choice in choices.items() if group != "env"}
-    node = _compose_groups(picked | others | {"env": "family_home"})
-    return node | {"env": {"name": path.stem} | env}
-
-
-def config_loader(folders: tuple[Path, ...]) -> ConfigLoaderImpl:
-    setup_globals()
-    search_path = create_config_search_path("pkg://smarthome.conf")
-    for folder in folders:
-        search_path.append("user", f"file://{folder}", anchor=SearchPathQuery(provider="main"))
-    return ConfigLoaderImpl(search_path)
-
-
-@cache
-def _hydra_compose(
-    choices: tuple[tuple[str, str], ...], folders: tuple[Path, ...], user_files: tuple[bytes, ...]
-) -> Any:
-    """`user_files` is only part of the cache's key, since they may be edited between two calls."""
-    overrides = [f"{group}='{choice}'" for group, choice in choices]
-    try:
-        composed = config_loader(folders).load_configuration("config", overrides, RunMode.RUN)
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-        raise SmarthomeError(f"cannot compose the config: {error}") from None
-    node: Any = OmegaConf.to_container(composed)
-    del node["hydra"]
-    return node
-
-
-def _apply(node: dict[str, Any], override: Override) -> None:
-    *parents, last = override.key_or_group.split(".")
-    place: Any = node
-    try:
-        for part in parents:
-            key = int(part) if isinstance(place, list) else part
-            if isinstance(place, dict) and place.get(key) is None:
-                place[key] = {}
-            place = place[key]
-        key = int(last) if isinstance(place, list) else last
-        if override.is_delete():
-            del place[key]
-            if parents in (["env", "appliances"], ["env", "contracts"]):
-                place[key] = None  # the mark by which its sensors are left out too
+        if key in GROUPS or "/" in key or (key.isidentifier() and option_files(key)):
+            choices[key] = override
         else:
-            old = place.get(key) if isinstance(place, dict) else place[key]
-            place[key] = merged(old, override.value())
-    except (TypeError, ValueError, LookupError):
+            values.append(override)
+    return choices, values
+
+
+def for_hydra(choices: dict[str, Override]) -> tuple[list[str], dict[str, Any]]:
+    """The choices as Hydra takes them, and the home if it is given as a file."""
+    texts, home = [], {}
+    for group, override in sorted(choices.items()):
+        option = str(override.value())
+        if group not in GROUPS:
+            texts.append(str(override.input_line))
+        elif group == "env" and home_file.is_home_file(option):
+            texts.append(f"env={HOME_FILE}")
+            home = home_file.as_option(Path(absolute(option)))
+        elif group != "experiment" or override.value() is not None:
+            check_option(group, option)
+            texts.append(f"{group}='{option}'")
+    return texts, home
+
+
+def _fresh(name: str, choices: dict[str, Override], case: list[Any]) -> dict[str, Any]:
+    """Composes twice: the first tells which of the home's settings the second needs."""
+    texts, home = for_hydra(choices)
+    node = composed(name, texts, home, {})
+    picked = node["hydra"]["runtime"]["choices"]
+    if HOME_SETTINGS not in picked:
         raise SmarthomeError(
-            f"{override.key_or_group} is not a setting: "
-            f"{'.'.join(parents) or 'the config'} has no '{last}'"
-        ) from None
+            f"--config-name {name} must begin with 'defaults: [{PRIMARY}, _self_]'; "
+            "to repeat a saved config, use rerun=FILE"
+        )
+    env = home_file.as_data(node["env"], picked["env"])
+    presets = home_file.take_presets(env)
+    unpicked = {group: option for group, option in OTHER_SERIES.items() if not picked[group]}
+    defaulted = [group for group in unpicked if group not in node]
+    if not _picks_a_series(home or home_file.read_home(option_files("env")[picked["env"]])):
+        plain = home_file.read_home(built_in_dir() / "plain_home.yaml")
+        presets = merged(plain, presets)
+        unpicked = {group: next(iter(plain[group])) for group in unpicked}
+    picked |= unpicked
+    settings = {group: _preset(presets, group, picked[group]) for group in home_file.BLOCKS}
+    settings["eval"] = presets.get("eval", {})
+    settings["env"] = home_file.changes_of(presets, case[0] if case else env.get("case"))
+    texts += [f"{group}={option}" for group, option in unpicked.items()]
+    if unpicked or any(settings.values()):
+        node = composed(name, texts, home, settings)
+    env = {key: value for key, value in node["env"].items() if key not in home_file.PRESETS}
+    env = home_file.as_data(env, picked["env"])
+    node["hydra"]["runtime"]["cwd"] = escaped(str(Path.cwd()))
+    return node | {"env": env, "defaulted": defaulted, "presets": presets}
 
 
-def merged(old: Any, new: Any) -> Any:
-    """Mappings merge key by key; anything else is replaced."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old | {key: merged(old.get(key), value) for key, value in new.items()}
-    return new
+def _picks_a_series(home: dict[str, Any]) -> bool:
+    """By itself, or through a home that it builds on."""
+    return any(
+        re.search(r"/(prices|weather)\b", "".join(entry))
+        if isinstance(entry, dict)
+        else (parent := option_files("env").get(entry))
+        and _picks_a_series(home_file.read_home(parent))
+        for entry in home.get("defaults", ())
+    )
 
 
-def _apply_case(env: dict[str, Any]) -> None:
-    """A case changes the home before the user's own values do, so that theirs win."""
-    cases = {str(name): changes for name, changes in env.pop("cases", {}).items()}
-    if (case := env.get("case")) is None:
-        return
-    if str(case) not in cases:
-        raise SmarthomeError(f"env.case={case} is not known. {suggest(case, cases)}")
-    env |= merged(env, cases[str(case)])
+def _preset(presets: dict[str, Any], group: str, option: object) -> dict[str, Any]:
+    return dict(presets.get(home_file.BLOCKS.get(group, ""), {}).get(option, {}))
 
 
-def _resolved(node: dict[str, Any]) -> Any:
+def _rebased(node: dict[str, Any], choices: dict[str, Override], case: list[Any]) -> dict[str, Any]:
+    """An option that is chosen anew has the settings that the saved home has for it."""
+    if "experiment" in choices and choices["experiment"].value():
+        raise SmarthomeError("experiment= has no effect on a saved config; give the values")
+    if "env" in choices:
+        fresh = _fresh(PRIMARY, {"env": choices["env"]}, case)
+        node |= {key: fresh[key] for key in ("env", "presets")}
+    elif case:
+        node["env"] = home_file.with_case(node["env"], node.get("presets", {}), case[0])
+    for group in (choices.keys() - {"env", "experiment"}) & set(GROUPS):
+        option = composed(PRIMARY, *for_hydra({group: choices[group]}), {})[group]
+        node[group] = merged(
+            option, _preset(node.get("presets", {}), group, choices[group].value())
+        )
+    return node
+
+
+def resolved(node: dict[str, Any], hydra: dict[str, Any]) -> Any:
+    """`hydra` is Hydra's own node, to which interpolations may refer."""
     text = repr(node)
     if "${" not in text and "???" not in text:
         return node  # building an OmegaConf tree is most of a short job's overhead
+    setup_globals()
+    whole = node | ({"hydra": hydra} if "${hydra" in text else {})
+    whole = mapped(lambda _, value: _without_hydra_resolver(value), whole)
     try:
-        return OmegaConf.to_container(OmegaConf.create(node), resolve=True, throw_on_missing=True)
+        tree = OmegaConf.create(whole)
+        return {key: _plain(tree, key) for key in node}
     except MissingMandatoryValue as error:
         raise SmarthomeError(f"{error.full_key} is missing; add {error.full_key}=...") from None
     except OmegaConfBaseException as error:
         raise SmarthomeError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+
+
+def _plain(tree: Any, key: Any) -> Any:
+    if OmegaConf.is_config(value := tree[key]):
+        return OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+    return value
+
+
+def _without_hydra_resolver(value: Any) -> Any:
+    """`${hydra:job.num}` reads a global, and `${hydra.job.num}` this config."""
+    return re.sub(r"(?<!\\)\$\{hydra:", "${hydra.", value) if isinstance(value, str) else value

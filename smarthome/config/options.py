@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from smarthome.errors import SmarthomeError
+from smarthome.errors import SmarthomeError, suggest
 
 GROUPS = (
     "env",
@@ -19,43 +20,65 @@ GROUPS = (
     "task",
     "experiment",
 )
+PRIMARY = "config"
 
-_user_dirs: ContextVar[tuple[Path, ...]] = ContextVar("user_dirs", default=())
+
+@dataclass(frozen=True, kw_only=True)
+class SearchPath:
+    """Hydra's `--config-path`, `--config-dir` and `--config-name`."""
+
+    before: tuple[Path, ...] = ()  # the built-in folder
+    after: tuple[Path, ...] = ()
+    config_name: str = PRIMARY
+
+    def __post_init__(self) -> None:
+        for folder in (*self.before, *self.after):
+            if not folder.is_dir():
+                raise SmarthomeError(f"the config folder {folder} is not a folder")
+        for folder in self.after:
+            for file in folder.rglob("*.yaml"):
+                if (built_in_dir() / file.relative_to(folder)).exists():
+                    raise SmarthomeError(
+                        f"{file} has the name of a built-in config, which would hide it; rename it"
+                    )
+
+    @property
+    def flags(self) -> list[str]:
+        paths = [f"--config-path={folder}" for folder in self.before]
+        return paths + [f"--config-dir={folder}" for folder in self.after]
+
+
+_search_path: ContextVar[SearchPath | None] = ContextVar("search_path", default=None)
 
 
 def built_in_dir() -> Path:
     return Path(str(files("smarthome.conf")))
 
 
-def user_dirs() -> tuple[Path, ...]:
-    return _user_dirs.get()
+def search_path() -> SearchPath:
+    return _search_path.get() or SearchPath()
 
 
 @contextmanager
-def searching(folders: list[str]) -> Iterator[None]:
-    """Look in the user's config folders too."""
-    paths = tuple(Path(folder).expanduser().absolute() for folder in folders)
-    for path in paths:
-        if not path.is_dir():
-            raise SmarthomeError(f"--config-dir {path} is not a folder")
-        for file in path.rglob("*.yaml"):
-            if (built_in_dir() / file.relative_to(path)).exists():
-                raise SmarthomeError(
-                    f"{file} has the name of a built-in config, which would hide it; rename it"
-                )
-    token = _user_dirs.set(user_dirs() + paths)
+def searching(path: SearchPath) -> Iterator[None]:
+    token = _search_path.set(path)
     try:
         yield
     finally:
-        _user_dirs.reset(token)
+        _search_path.reset(token)
 
 
 def option_files(group: str) -> dict[str, Path]:
-    return {
-        file.stem: file
-        for folder in (built_in_dir(), *user_dirs())
-        for file in sorted((folder / group).glob("*.yaml"))
-    }
+    path, found = search_path(), dict[str, Path]()
+    for folder in (*path.before, built_in_dir(), *path.after):
+        for file in sorted((folder / group).rglob("*.yaml")):
+            found.setdefault(file.relative_to(folder / group).with_suffix("").as_posix(), file)
+    return found
+
+
+def check_option(group: str, option: object) -> None:
+    if option not in (options := list(option_files(group))):
+        raise SmarthomeError(f"{group}={option} is not known. {suggest(option, options)}")
 
 
 def describe(file: Path) -> str:

@@ -1,5 +1,6 @@
 """Opens a saved run. Its files are read as plain data, so nothing in them is executed."""
 
+import hashlib
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,12 +9,40 @@ from smarthome.agents.base import Problem
 from smarthome.config.registries import AGENTS
 from smarthome.config.schema import Config, validate
 from smarthome.errors import SmarthomeError
-from smarthome.storage.folder import CONFIG, STAMP, RunFolder
+from smarthome.storage.folder import CONFIG, POLICY, RunFolder
 
 if TYPE_CHECKING:
     from smarthome.agents.learning.base import Policy, Trained
 
 MOST_DIFFERENCES_LISTED = 4
+
+
+def saved_config(path: str | Path) -> Config:
+    """That of a run's folder, or a `config.yaml` on its own."""
+    file = Path(path) if Path(path).is_file() or Path(path).name == CONFIG else None
+    file = file or RunFolder.existing(path).path / CONFIG
+    saved = RunFolder(file.parent).read_config(file.name)
+    if "overrides" in saved:
+        raise SmarthomeError(f"{file} is a sweep; give one of its jobs, or to rerun= its folder")
+    try:
+        return validate(saved)
+    except SmarthomeError as error:
+        raise SmarthomeError(f"{file}: {error}") from None
+
+
+def policy_hashes(config: Config) -> dict[str, str]:
+    """Of the saved policies that the config reads. Refuses one that is not what it once read."""
+    paths = [config.source, config.plain["transfer"].get("path"), *getattr(config.task, "runs", ())]
+    hashes = {}
+    for path in filter(None, paths):
+        if (file := Path(path, POLICY)).is_file():
+            hashes[path] = hashlib.sha256(file.read_bytes()).hexdigest()
+        if config.plain["policy_sha256"].get(path, hashes.get(path)) != hashes.get(path):
+            raise SmarthomeError(
+                f"{path} no longer holds the policy that this run read; "
+                "name that folder again to use what is there now"
+            )
+    return hashes
 
 
 class SavedRun:
@@ -28,14 +57,7 @@ class SavedRun:
 
     @cached_property
     def config(self) -> Config:
-        if self.folder.read_json(STAMP).get("kind") == "sweep":
-            path = self.folder.path
-            raise SmarthomeError(f"{path} is a sweep; give one of its jobs, such as {path / '0'}")
-        saved = self.folder.read_config()
-        try:
-            return validate(saved)
-        except SmarthomeError as error:
-            raise SmarthomeError(f"{self.folder.path / CONFIG}: {error}") from None
+        return saved_config(self.folder.path / CONFIG)
 
     @cached_property
     def trained(self) -> "Trained":

@@ -1,9 +1,7 @@
 """The whole config, checked. Nothing here reads data or imports a heavy library."""
 
-import os
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Gt, Le, Lt
@@ -77,6 +75,10 @@ class Root(Settings):
     forecast: dict[str, Any]
     transfer: dict[str, Any]
     task: dict[str, Any]
+    defaulted: tuple[Literal["prices", "weather"], ...] = ()
+    policy_sha256: dict[str, str] = field(default_factory=dict)  # by folder, once it has run
+    # The blocks of the home's file that a later choice of agent, series or case draws on.
+    presets: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -100,6 +102,7 @@ class Config:
     forecast: Any
     transfer: Any
     task: Any
+    defaulted: tuple[str, ...]  # those of prices and weather that nobody chose or changed
 
     def name(self, group: str) -> str:
         return str(self.plain[group]["name"])
@@ -152,6 +155,7 @@ def validate(node: dict[str, Any]) -> Config:
         plain=complete,
         env=env,
         task=task,
+        defaulted=root.defaulted,
         **groups,
         **{name: getattr(root, name) for name in scalars},
     )
@@ -176,12 +180,3 @@ def _check_transfer(agent: AgentSettings, root: Root) -> None:
             f"transfer={root.transfer['name']} needs a learner such as agent=ppo or agent=madrl, "
             f"not agent={root.agent['name']}"
         )
-
-
-def with_absolute_paths(node: Any, key: str = "") -> Any:
-    """So that a saved config finds its files from any working folder."""
-    if isinstance(node, dict):
-        return {name: with_absolute_paths(value, name) for name, value in node.items()}
-    if key in ("path", "library", "source") and isinstance(node, str | int):
-        return os.path.normpath(Path(str(node)).expanduser().absolute())
-    return node

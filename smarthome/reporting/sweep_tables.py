@@ -4,31 +4,24 @@ from typing import Any
 
 import pandas as pd
 
-from smarthome.errors import SmarthomeError
 from smarthome.evaluation.statistics import mean_interval
 from smarthome.reporting.labels import interval, label, number
 from smarthome.reporting.summary import for_terminal, synthetic_label
 from smarthome.storage.folder import METRICS, STAMP, RunFolder
+from smarthome.storage.job_list import job_folders, swept_values
 
-JOB_LIST = "jobs.json"
 POOLED_KEY, ARM = "seed", "arm"
 AVERAGED = ("regret_pct", "cost_cents", "kwh", "training_seconds")
+VALIDATION = "These are scores on validation days, taken from the training days."
 
 Row = dict[str, Any]
-
-
-def swept_values(folder: RunFolder) -> list[dict[str, str]]:
-    """For each job in order, the values of the swept keys."""
-    jobs = folder.read_json(JOB_LIST).get("jobs")
-    if not jobs or not isinstance(jobs, list) or not all(isinstance(j, dict) for j in jobs):
-        raise SmarthomeError(f"{folder.path / JOB_LIST} is damaged: it lists no jobs")
-    return jobs
 
 
 def save_tables(folder: RunFolder) -> dict[str, Any]:
     """Write `jobs.csv`, `groups.csv` and `summary.csv`, show the last, and return the metrics."""
     every = swept_values(folder)
-    rows = [row for n, values in enumerate(every) for row in _job_rows(folder, n, values)]
+    places = job_folders(folder)
+    rows = [row for n, values in enumerate(every) for row in _job_rows(places[n], n, values)]
     keys = [key for key in every[0] if key != POOLED_KEY]
     keys += [ARM] if any(ARM in row for row in rows) else []
     members: dict[tuple[str, ...], list[Row]] = {}
@@ -42,7 +35,7 @@ def save_tables(folder: RunFolder) -> dict[str, Any]:
         "grouped_by": keys,
         "synthetic": sorted({group for row in rows for group in row.get("synthetic", ())}),
         "groups": groups,
-        "notes": _notes(groups),
+        "notes": _notes(groups) + [VALIDATION] * bool(folder.read_json(STAMP).get("search")),
     }
     jobs = pd.DataFrame(rows).drop(columns=["by_seed", "synthetic", "over"], errors="ignore")
     folder.write_table("jobs.csv", jobs)
@@ -66,9 +59,8 @@ def sweep_title(metrics: dict[str, Any]) -> str:
     return f"Sweep{over}{synthetic_label(metrics)}"
 
 
-def _job_rows(sweep: RunFolder, job: int, values: dict[str, str]) -> list[Row]:
+def _job_rows(folder: RunFolder, job: int, values: dict[str, str]) -> list[Row]:
     """One row, or one for each arm if the job is a comparison."""
-    folder = RunFolder(sweep.path / str(job))
     row = {"job": job, **values, "finished": folder.finished}
     metrics = folder.read_json(METRICS) if folder.finished else {}
     if "arms" not in metrics and "eval" not in metrics:

@@ -7,17 +7,17 @@ from typing import Any
 
 from smarthome.agents.base import Agent, Problem
 from smarthome.config.compose import compose, merged
-from smarthome.config.options import option_files
+from smarthome.config.home_file import with_case
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config, validate
 from smarthome.config.world import World
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home
+from smarthome.runner.command import BASELINE
+from smarthome.runner.jobs import seen_days
 from smarthome.runner.parallel import RUNS
 from smarthome.runner.scoring import evaluate, untrained_agents
 from smarthome.storage.folder import METRICS, RunFolder
-from smarthome.tasks.compare import BASELINE
-from smarthome.tasks.evaluate import note_seen_days
 
 VISITS = "visits"
 
@@ -62,7 +62,8 @@ class Visitor:
         from smarthome.agents.learning.base import torch_threads
 
         saved = SavedRun(self.trained_in)
-        note_seen_days(saved, world, folder)
+        if seen := seen_days(saved, world):
+            folder.say(seen)
         agents: Mapping[int, Agent] = saved.policies(saved.config, saved.problem)
         with torch_threads(config.threads):
             return evaluate(config, world, place, agents, saved.folder.read_json(METRICS)["train"])
@@ -99,7 +100,7 @@ def plan(config: Config, folder: RunFolder) -> Lineup:
     for path in config.task.runs:
         result.arms.append(_saved_arm(path, result))
     own = config.name("agent")
-    if own not in names and not config.task.runs and config.plain["agent"] != _tuned(config, own):
+    if own not in names and not config.task.runs and config.plain["agent"] != _usual(config, own):
         folder.say(f"agent.* has no effect, as {own} is not compared; use task.settings.NAME.*")
     return result
 
@@ -107,7 +108,7 @@ def plan(config: Config, folder: RunFolder) -> Lineup:
 def _job(config: Config, agent: str, env: dict[str, Any]) -> Config:
     """The comparison's config with another agent. Only `rule` computes the optimum, for all."""
     try:
-        node = config.plain["agent"] if agent == config.name("agent") else _tuned(config, agent)
+        node = config.plain["agent"] if agent == config.name("agent") else _usual(config, agent)
         changes = {
             "task": {"name": "train"},
             "env": env,
@@ -120,12 +121,9 @@ def _job(config: Config, agent: str, env: dict[str, Any]) -> Config:
         raise SmarthomeError(f"comparing {agent}: {error}") from None
 
 
-def _tuned(config: Config, agent: str) -> dict[str, Any]:
+def _usual(config: Config, agent: str) -> dict[str, Any]:
     """The agent's settings as a run of its own on this home has them."""
-    base = config.plain
-    if config.name("env") not in option_files("env"):  # env=FILE.yaml
-        base = base | {"env": base["env"] | {"name": "family_home"}}
-    node = compose([f"agent={agent}"], base)["agent"]
+    node = compose([f"agent={agent}"], config.plain)["agent"]
     plainly = {"agent": node, "task": {"name": "train"}, "transfer": {"name": "none"}}
     return dict(validate(config.plain | plainly).plain["agent"])
 
@@ -133,16 +131,8 @@ def _tuned(config: Config, agent: str) -> dict[str, Any]:
 def _actual_env(config: Config) -> dict[str, Any]:
     env, given = config.plain["env"], config.task.actual_env
     if "case" in given:
-        cases = ("null" if case is None else case for case in (env["case"], given["case"]))
-        old, new = (validate(compose([f"env.case={c}"], config.plain)).plain["env"] for c in cases)
-        env = merged(env, _differences(old, new))
+        env = with_case(env, config.plain["presets"], given["case"])
     return dict(merged(env, given))
-
-
-def _differences(old: Any, new: Any) -> Any:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return new
-    return {key: _differences(old.get(key), new[key]) for key in new if new[key] != old.get(key)}
 
 
 def _saved_arm(path: str, so_far: Lineup) -> Visitor:

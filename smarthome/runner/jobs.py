@@ -2,11 +2,12 @@
 
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from smarthome.config.registries import TASKS
+from smarthome.config.saved import SavedRun, policy_hashes
 from smarthome.config.schema import Config
 from smarthome.config.world import Inputs, World, build_world
 from smarthome.errors import SmarthomeError
@@ -83,9 +84,10 @@ def run_new_job(config: Config, folder: RunFolder) -> Results:
 
 
 def _finish(config: Config, folder: RunFolder) -> None:
+    policies = policy_hashes(config)
     if not folder.has(STAMP):
         versions()  # slow at first, and a kill between the next two lines leaves half a run
-        folder.write_config(config.plain)
+        folder.write_config(config.plain | {"policy_sha256": policies})
         write_stamp(folder, "run", seeds=config.seed_list)
     task: Task = TASKS.builder(config.name("task"))
     try:
@@ -103,11 +105,36 @@ def _finish(config: Config, folder: RunFolder) -> None:
 
 def open_world(config: Config, folder: RunFolder) -> World:
     world = build_world(config)
-    note_inputs(world, folder)
+    if not (config.source and config.learns and world.data):
+        note_inputs(world, folder)
+        return world
+    source = SavedRun.of_source(config)
+    trained = _training_days(source) or world.data["train"] | {"start_days": 0}
+    world = replace(world, data=world.data | {"train": trained})
+    seen = seen_days(source, world)
+    note_inputs(world, folder, "scored" if seen else "held out")
+    if seen:
+        folder.say(seen)
     return world
 
 
-def note_inputs(inputs: Inputs, folder: RunFolder) -> None:
+def _training_days(source: SavedRun) -> dict[str, Any] | None:
+    days: dict[str, Any] | None = source.folder.read_json(STAMP).get("data", {}).get("train")
+    return days
+
+
+def seen_days(source: SavedRun, world: World) -> str | None:
+    """A warning, if the source's own record has it training on a date that is now scored."""
+    trained, scored = _training_days(source), world.data.get("eval")
+    if not (trained and scored):
+        return None
+    first, last = trained["first_day"], trained["last_day"]
+    if first <= scored["last_day"] and scored["first_day"] <= last:
+        return f"These days are not held out: the source trained on {first} to {last}."
+    return None
+
+
+def note_inputs(inputs: Inputs, folder: RunFolder, scored_as: str = "held out") -> None:
     """Say how the config's data was understood, and record its hashes."""
     if inputs.data:
         stamp = folder.read_json(STAMP)
@@ -118,7 +145,7 @@ def note_inputs(inputs: Inputs, folder: RunFolder) -> None:
             )
         folder.write_json(STAMP, stamp | {"data": inputs.data})
     for line in inputs.notes():
-        folder.say(line)
+        folder.say(line.replace("held out", scored_as))
 
 
 def synthetic_groups(config: Config) -> list[str]:

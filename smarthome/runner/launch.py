@@ -1,198 +1,105 @@
-"""From a command line to a finished run: picks the config and the folder."""
+"""From a command to a finished run: a new one, a sweep, a search, or one that was stopped."""
 
-import argparse
 import re
-import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Any
 
-from smarthome.config.compose import configure, parse_override
-from smarthome.config.options import searching, user_dirs
+from smarthome.config.options import searching
+from smarthome.config.registries import TASKS
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
+from smarthome.runner.command import Command, config_for, folder_name, hydra_settings
 from smarthome.runner.jobs import Results, run_job, run_new_job
 from smarthome.runner.parallel import launching
-from smarthome.storage.folder import STAMP, RunFolder
+from smarthome.runner.provenance import refuse_changed_data, resumable, say_changes
+from smarthome.runner.search import Search
+from smarthome.runner.sweep import Plan, finish_sweep, start_sweep
+from smarthome.runner.sweeper import searches
+from smarthome.storage.folder import CONFIG, STAMP, RunFolder
 from smarthome.storage.stamp import data_changes, version_changes
-from smarthome.tasks.compare import DEFAULT_AGENTS
 
-# These tasks start from their source's config, so that only what is overridden changes.
-TASKS_ON_A_SOURCE = ("evaluate", "export", "tradeoff", "explain", "fit_weights")
 TASKS_WITHOUT_JOBS = ("train", "evaluate", "report", "check_data", "export")
-FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Command:
-    overrides: list[str]  # of the config
-    hydra_overrides: list[str]  # of the launcher
-    config_dirs: list[str]
-    multirun: bool
-    show_config: bool
-    folder: str | None
-    resume: str | None
-    rerun: str | None
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise SmarthomeError(f"{message}; see --help")
-
-
-def parse_command(arguments: Sequence[str]) -> Command:
-    parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("overrides", nargs="*")
-    parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument("-cd", "--config-dir", action="append", default=[])
-    parser.add_argument("-c", "--cfg", choices=["job"])
-    given = parser.parse_intermixed_args([str(argument) for argument in arguments])
-    special: dict[str, str] = {}
-    overrides: list[str] = []
-    hydra_overrides: list[str] = []
-    for text in given.overrides:
-        key = parse_override(text).key_or_group
-        if key in (*FOLDER_KEYS, "resume", "rerun"):
-            special[key] = str(parse_override(text).value())
-        else:
-            (hydra_overrides if re.match("hydra[./]", key) else overrides).append(text)
-    return Command(
-        overrides=overrides,
-        hydra_overrides=hydra_overrides,
-        config_dirs=given.config_dir,
-        multirun=given.multirun,
-        show_config=given.cfg is not None,
-        folder=next((special[key] for key in FOLDER_KEYS if key in special), None),
-        resume=special.get("resume"),
-        rerun=special.get("rerun"),
-    )
 
 
 def launch(command: Command, verbose: bool) -> Results:
-    with searching(command.config_dirs), launching(command.hydra_overrides):
-        earlier = command.resume or command.rerun
-        of_a_sweep = is_sweep(earlier) if earlier else False
-        if command.resume and (command.overrides or command.folder or command.rerun):
-            raise SmarthomeError(
-                "resume= continues a run in its own folder with its own config, and takes no "
-                "other settings; use rerun=DIR to change some"
-            )
-        if command.hydra_overrides:
-            from smarthome.runner.launchers import launcher_config
-
-            launcher_config(command.hydra_overrides)
-        if of_a_sweep or (command.multirun and not command.resume):
-            from smarthome.runner.sweep import launch_sweep
-
-            return launch_sweep(command, verbose)
-        if command.resume:
-            return _resume(RunFolder(command.resume, verbose), command)
-        config = config_for(command.overrides, command.rerun)
-        _refuse_idle_launcher(config, command)
-        if config.name("task") == "report":
-            from smarthome.tasks.report import report_in_place
-
-            return report_in_place(config, verbose, copy_to=command.folder)
-        return _start(config, command, verbose)
+    if command.cfg or command.for_hydra:
+        raise SmarthomeError("that flag runs nothing, so it is for the command line only")
+    with searching(command.search_path):
+        hydra = hydra_settings(command.overrides, command.hydra_overrides)
+        with launching(hydra):
+            return Results(_launch(command, hydra, verbose).path)
 
 
-def config_for(overrides: Sequence[str], rerun: str | None = None) -> Config:
-    if rerun:
-        return configure(overrides, _saved_config(rerun))
-    named = {o.key_or_group: o.value() for o in map(parse_override, overrides)}
-    if named.get("task") in TASKS_ON_A_SOURCE and "source" in named:
-        base = _saved_config(str(named["source"]))
-        if base["task"]["name"] in TASKS_ON_A_SOURCE and base["source"]:
-            overrides = [*overrides, f"source={base['source']}"]  # where the policy is
-        return configure(overrides, base | {"transfer": {"name": "none"}})
-    if named.get("task") == "compare":
-        return _comparison_config(overrides, named)
-    return configure(overrides)
+def _launch(command: Command, hydra: dict[str, Any], verbose: bool) -> RunFolder | Results:
+    if command.resume:
+        return _resume(RunFolder.existing(command.resume, verbose), command)
+    source = _source(command.rerun)
+    if source and source.is_sweep:
+        return start_sweep(Plan(command, hydra, verbose), source)
+    if command.multirun or hydra["mode"] == "MULTIRUN":
+        plan = Plan(command, hydra, verbose)
+        return Search(plan).run() if searches(hydra) else start_sweep(plan, None)
+    if searches(hydra):
+        raise SmarthomeError("hydra/sweeper has no effect on a single run; add -m")
+    config = config_for(command.overrides, command.rerun)
+    _refuse_idle_launcher(config, command)
+    swept_to = hydra["sweep"]["dir"] * any("sweep.dir" in t for t in command.hydra_overrides)
+    path = folder_name(hydra["run"]["dir"] or swept_to, hydra, config, command.overrides)
+    if config.name("task") == "report":
+        return Results(TASKS.builder("report").write_report(config, verbose, copy_to=path))
+    folder = RunFolder(path, verbose) if path else RunFolder.fresh(_label(config), verbose)
+    with resumable(folder, command):
+        run_new_job(config, folder)
+    if source:
+        then = source.read_json(STAMP)
+        say_changes(then, data_changes(then, folder.read_json(STAMP).get("data", {})), folder)
+    folder.say(f"Results: {folder.path}")
+    return folder
 
 
-def _comparison_config(overrides: Sequence[str], named: dict[str, Any]) -> Config:
-    """Saved runs are compared in the first one's setting. An agent that is named joins in."""
-    runs = named.get("task.runs")
-    if "agent" in named and "task.agents" not in named:
-        agents = dict.fromkeys([*(() if runs else DEFAULT_AGENTS), str(named["agent"])])
-        overrides = [*overrides, f"task.agents=[{','.join(agents)}]"]
-    if not (isinstance(runs, list) and runs):
-        return configure(overrides)
-    afresh = {"transfer": {"name": "none"}, "source": None}
-    return configure(overrides, _saved_config(str(runs[0])) | afresh)
+def _source(rerun: str | None) -> RunFolder | None:
+    """The folder of the run that is repeated, unless its config has been taken out of it."""
+    if rerun is None:
+        return None
+    if not (path := Path(rerun)).is_file():
+        return RunFolder.existing(path)
+    in_place = path.name == CONFIG and path.with_name(STAMP).exists()
+    return RunFolder.existing(path.parent) if in_place else None
 
 
-def is_sweep(path: str) -> bool:
-    return RunFolder.existing(path).read_json(STAMP).get("kind") == "sweep"
-
-
-def _saved_config(path: str) -> dict[str, Any]:
-    return SavedRun(path).config.plain
+def _resume(folder: RunFolder, command: Command) -> RunFolder:
+    if command.overrides or command.rerun or command.hydra_overrides != command.launcher_overrides:
+        raise SmarthomeError(
+            "resume= continues a run in its own folder with its own config, and takes no "
+            "other settings; use rerun=DIR to change some"
+        )
+    if folder.finished:
+        folder.say(f"{folder.path} is already finished.")
+        return folder
+    if changed := version_changes(stamp := folder.read_json(STAMP)):
+        folder.say(f"Versions have changed since this run began: {', '.join(changed)}.")
+    refuse_changed_data(folder)
+    if stamp.get("search"):
+        folder.say("This finishes the trials that were begun; the search proposes no new ones.")
+    if folder.is_sweep:
+        with folder.locked():
+            finish_sweep(folder, command)
+        return folder
+    config = SavedRun(folder.path).config
+    _refuse_idle_launcher(config, command)
+    with resumable(folder, command):
+        run_job(config, folder)
+    folder.say(f"Results: {folder.path}")
+    return folder
 
 
 def _refuse_idle_launcher(config: Config, command: Command) -> None:
-    if command.hydra_overrides and config.name("task") in TASKS_WITHOUT_JOBS:
+    if command.launcher_overrides and config.name("task") in TASKS_WITHOUT_JOBS:
         raise SmarthomeError(
-            f"{command.hydra_overrides[0]} has no effect on a single run of "
+            f"{command.launcher_overrides[0]} has no effect on a single run of "
             f"task={config.name('task')}; add -m"
         )
-
-
-def _start(config: Config, command: Command, verbose: bool) -> Results:
-    if command.folder:
-        folder = RunFolder(command.folder, verbose)
-    else:
-        folder = RunFolder.fresh(_label(config), verbose)
-    with resumable(folder, command.hydra_overrides):
-        results = run_new_job(config, folder)
-    if command.rerun:
-        then = RunFolder(command.rerun).read_json(STAMP)
-        say_changes(then, data_changes(then, folder.read_json(STAMP).get("data", {})), folder)
-    folder.say(f"Results: {folder.path}")
-    return results
-
-
-def _resume(folder: RunFolder, command: Command) -> Results:
-    if say_resuming(folder):
-        config = SavedRun(folder.path).config
-        _refuse_idle_launcher(config, command)
-        with resumable(folder, command.hydra_overrides):
-            run_job(config, folder)
-        folder.say(f"Results: {folder.path}")
-    return Results(folder.path)
-
-
-@contextmanager
-def resumable(folder: RunFolder, hydra_overrides: Sequence[str]) -> Iterator[None]:
-    """After Ctrl-C, say how to go on."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        words = ["smarthome-run", f"resume={folder.path}", *hydra_overrides]
-        words += [f"--config-dir={path}" for path in user_dirs()]
-        folder.say(f"Stopped. Continue with: {shlex.join(words)}")
-        raise
-
-
-def say_resuming(folder: RunFolder) -> bool:
-    """Whether there is anything left to do."""
-    if folder.finished:
-        folder.say(f"{folder.path} is already finished.")
-    elif changed := version_changes(folder.read_json(STAMP)):
-        folder.say(f"Versions have changed since this run began: {', '.join(changed)}.")
-    return not folder.finished
-
-
-def say_changes(source_stamp: dict[str, Any], changed_data: list[str], folder: RunFolder) -> None:
-    versions = version_changes(source_stamp)
-    if changed_data:
-        folder.say(f"The data has changed since the source run: {', '.join(changed_data)}.")
-    if versions:
-        folder.say(f"Versions have changed since the source run: {', '.join(versions)}.")
-    if not changed_data and not versions:
-        folder.say("The data and versions are those of the source run.")
 
 
 def _label(config: Config) -> str:

@@ -1,4 +1,4 @@
-"""Runs queued jobs through one of Hydra's launchers: basic, joblib, Ray or submitit.
+"""Runs queued jobs through one of Hydra's launchers: joblib by default, Ray or submitit.
 
 A launcher stops at its first lost worker and forgets the other jobs, so what became of each job
 is read from files that the job itself leaves.
@@ -10,66 +10,39 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from hydra._internal.callbacks import Callbacks
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
-from hydra.errors import HydraException
-from hydra.types import HydraContext, RunMode
-from omegaconf import OmegaConf, read_write
-from omegaconf.errors import OmegaConfBaseException
+from hydra.core.utils import env_override
+from omegaconf import OmegaConf
 
-from smarthome.config.compose import config_loader, parse_override
-from smarthome.config.options import user_dirs
-from smarthome.errors import SmarthomeError, suggest
+from smarthome.config.hydra_api import plugin_setting
+from smarthome.errors import SmarthomeError
 from smarthome.runner.quiet_ray import start_ray
 from smarthome.runner.workers import (
-    DIED,
     Surroundings,
     cause_in,
     end_with,
+    execute,
     record_failure,
     worker_count,
 )
 from smarthome.storage.folder import RunFolder
 
-GROUP = "hydra/launcher"
-READY = "launcher"  # the folder of our settings for a launcher, which load by themselves
-EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}
+DIED = "its process died, perhaps killed for lack of memory"
+THREAD_LIMITS = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS"),
+)
 # Hydra keeps each job's config until a launch returns, so local launches are kept short.
 LOCAL_JOBS_PER_WORKER = 25
 CLUSTER_JOBS = 1000  # Slurm's default limit on a job array
 POLL_SECONDS = 0.5
-
-
-def launcher_config(overrides: Sequence[str], own: Sequence[str] = ()) -> Any:
-    """Refuses overrides that no launcher would read. `own` are this module's."""
-    loader, name = config_loader(user_dirs()), None
-    for override in map(parse_override, overrides):
-        if override.key_or_group == GROUP:
-            name = str(override.value())
-        elif not override.key_or_group.startswith("hydra.launcher."):
-            raise SmarthomeError(
-                f"{override.input_line} has no effect: of Hydra's own settings, only {GROUP}, "
-                "hydra.launcher.*, hydra.run.dir and hydra.sweep.dir do"
-            )
-    if name is None:
-        raise SmarthomeError(f"{overrides[0]} needs a launcher: add {GROUP}=joblib or another")
-    if name not in (options := loader.get_group_options(GROUP)):
-        if name in EXTRAS:
-            raise SmarthomeError(f"{GROUP}={name} needs the extra: pip install '.[{EXTRAS[name]}]'")
-        raise SmarthomeError(f"{GROUP}={name} is not known. {suggest(name, options)}")
-    ready = [f"+{READY}@hydra.launcher={name}"] if name in loader.get_group_options(READY) else []
-    try:
-        return loader.load_configuration("launch", [*ready, *overrides, *own], RunMode.MULTIRUN)
-    except (HydraException, OmegaConfBaseException) as error:
-        raise SmarthomeError(f"the launcher: {str(error).splitlines()[0]}") from None
 
 
 @dataclass(frozen=True)
@@ -118,41 +91,48 @@ _end_with_once = cache(end_with)
 
 def through_launcher(
     paths: Sequence[Path],
-    overrides: Sequence[str],
+    settings: dict[str, Any],
     folder: RunFolder,
-    threads_each: int,
     advance: Callable[[int], None],
 ) -> dict[Path, str | None]:
-    """For each job, the cause if it failed."""
+    """For each job, the cause if it failed. `settings` are those of `hydra.launcher`."""
+    threads, gpus = _needs(paths)
+    kind, most = settings["_target_"].rpartition(".")[2], CLUSTER_JOBS
+    if kind == "JoblibLauncher":
+        workers = settings["n_jobs"] if settings["n_jobs"] > 0 else worker_count(threads)
+        settings, most = settings | {"n_jobs": workers}, LOCAL_JOBS_PER_WORKER * workers
+    if kind == "BasicLauncher" or (kind == "JoblibLauncher" and 1 in (workers, len(paths))):
+        return {path: _here(path, advance) for path in paths}
+
     (folder.path / ".launches").mkdir(exist_ok=True)
     place = Path(tempfile.mkdtemp(prefix="", dir=folder.path / ".launches"))
-    tickets = Tickets(place, Surroundings.here(), os.getpid())
+    tickets, everything = Tickets(place, Surroundings.here(), os.getpid()), range(len(paths))
     for ticket, path in enumerate(paths):
         tickets.file(ticket, "job").write_bytes(os.fsencode(path))
-    launcher, most = _instantiate(overrides, tickets, threads_each)
-    everything = range(len(paths))
-    with _reporting(tickets, advance):
+    context, config = plugin_setting(place, {"launcher": settings}, threads=threads, gpus=gpus)
+    launcher = Plugins.instance().instantiate_launcher(context, tickets, config)
+    if kind == "RayLauncher":
+        start_ray(OmegaConf.to_container(config.hydra.launcher.ray.init, resolve=True), place)
+    with _reporting(tickets, advance), env_override(dict.fromkeys(THREAD_LIMITS, str(threads))):
         for first in everything[::most]:
             _see_through(launcher, tickets, set(everything[first : first + most]), paths)
     return {paths[n]: tickets.file(n, "ended").read_text("utf-8") or None for n in everything}
 
 
-def _instantiate(overrides: Sequence[str], tickets: Tickets, threads_each: int) -> tuple[Any, int]:
-    """The launcher, and how many jobs to give it at a time."""
-    place = QuotedString(str(tickets.folder).replace("${", r"\${"), Quote.single).with_quotes()
-    workers = worker_count(threads_each)
-    where = f"hydra.sweep.dir={place}"
-    config = launcher_config(overrides, [where, f"workers={workers}", f"threads={threads_each}"])
-    with read_write(config.hydra.overrides):
-        config.hydra.overrides.hydra = [where]  # each job is composed anew, and needs no launcher
-    context = HydraContext(config_loader=config_loader(user_dirs()), callbacks=Callbacks(config))
-    launcher = Plugins.instance().instantiate_launcher(context, tickets, config)
-    if type(launcher).__name__ == "RayLauncher":
-        start_ray(
-            OmegaConf.to_container(config.hydra.launcher.ray.init, resolve=True), tickets.folder
-        )
-    local = type(launcher).__name__ in ("BasicLauncher", "JoblibLauncher")
-    return launcher, LOCAL_JOBS_PER_WORKER * workers if local else CLUSTER_JOBS
+def _needs(paths: Sequence[Path]) -> tuple[int, int | None]:
+    """The most threads and GPUs that any of the jobs asks for."""
+    threads, gpus = 1, None
+    for path in paths:
+        with suppress(SmarthomeError, TypeError, KeyError):  # the job will fail by itself
+            config = RunFolder(path).read_config()
+            threads, gpus = max(threads, config["threads"]), gpus or config["device"] == "cuda"
+    return threads, 1 if gpus else None
+
+
+def _here(path: Path, advance: Callable[[int], None]) -> str | None:
+    cause = execute(path)
+    advance(1)
+    return cause
 
 
 def _see_through(launcher: Any, tickets: Tickets, batch: set[int], paths: Sequence[Path]) -> None:

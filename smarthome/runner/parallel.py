@@ -1,30 +1,32 @@
 """Many jobs at once: those of a sweep, a comparison or a study."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
 from smarthome.reporting.progress import progress
+from smarthome.runner.command import hydra_settings
 from smarthome.runner.jobs import TRACEBACK, Results
-from smarthome.runner.workers import execute, in_workers, worker_count
+from smarthome.runner.launchers import through_launcher
 from smarthome.storage.folder import RunFolder
 
 RUNS = "runs"
 
-_launcher: ContextVar[Sequence[str]] = ContextVar("launcher", default=())
+_hydra: ContextVar[dict[str, Any] | None] = ContextVar("hydra", default=None)
 
 
 @contextmanager
-def launching(hydra_overrides: Sequence[str]) -> Iterator[None]:
-    """Inside the block, jobs go through the Hydra launcher that these overrides name, if any."""
-    token = _launcher.set(hydra_overrides)
+def launching(hydra: dict[str, Any] | None) -> Iterator[None]:
+    """Inside the block, jobs go through the launcher of this `hydra` node, or the default one."""
+    token = _hydra.set(hydra)
     try:
         yield
     finally:
-        _launcher.reset(token)
+        _hydra.reset(token)
 
 
 def run_jobs(jobs: Mapping[str, Config], folder: RunFolder) -> dict[str, Results]:
@@ -36,41 +38,24 @@ def run_jobs(jobs: Mapping[str, Config], folder: RunFolder) -> dict[str, Results
     for name, path in paths.items():
         if not (place := RunFolder(path)).finished:
             place.write_config(jobs[name].plain)
-    threads = max((config.threads for config in jobs.values()), default=1)
-    raise_failures(finish_jobs(paths, folder, threads), len(jobs), folder)
+    raise_failures(finish_jobs(paths, folder), len(jobs), folder)
     return {name: Results(path) for name, path in paths.items()}
 
 
-def finish_jobs(paths: Mapping[str, Path], folder: RunFolder, threads_each: int) -> dict[str, str]:
+def finish_jobs(paths: Mapping[str, Path], folder: RunFolder) -> dict[str, str]:
     """Run the configs saved in these folders. Returns the cause of each failure, by name."""
     names = {path: name for name, path in paths.items() if not RunFolder(path).finished}
     if not names:
         return {}
     if done := len(paths) - len(names):
         folder.say(f"Skipping {done} of {len(paths)} jobs, which are finished.")
-    overrides = _launcher.get()
+    launcher = (_hydra.get() or hydra_settings([], []))["launcher"]
     with (
         progress(f"Jobs ({len(paths)})", len(paths), folder.verbose, done) as advance,
-        launching(()),  # the jobs of a job stay where it runs
+        launching(None),  # the jobs of a job stay on the machine where it runs
     ):
-        if overrides:
-            from smarthome.runner.launchers import through_launcher
-
-            causes = through_launcher(list(names), overrides, folder, threads_each, advance)
-        else:
-            causes = _on_this_machine(list(names), threads_each, len(paths) == 1, advance)
+        causes = through_launcher(list(names), launcher, folder, advance)
     return {name: cause for path, name in names.items() if (cause := causes[path]) is not None}
-
-
-def _on_this_machine(
-    paths: list[Path], threads_each: int, alone: bool, advance: Callable[[int], None]
-) -> dict[Path, str | None]:
-    workers, causes = worker_count(threads_each), {}
-    here = ((path, execute(path)) for path in paths)
-    for path, cause in here if alone or workers == 1 else in_workers(paths, workers, threads_each):
-        causes[path] = cause
-        advance(1)
-    return causes
 
 
 def raise_failures(failures: Mapping[str, str], total: int, folder: RunFolder) -> None:

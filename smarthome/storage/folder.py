@@ -16,6 +16,7 @@ from rich.console import Console, RenderableType
 
 from smarthome.errors import SmarthomeError
 from smarthome.storage.migrations import FORMAT, check_format, migrated
+from smarthome.storage.plain_yaml import check_size
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,7 @@ FORMULA_START = r"^(?!-[\d,.]+\Z)(?=[=+\-@\t\r'])"  # a negative number is harml
 
 class RunFolder:
     def __init__(self, path: str | Path, verbose: bool = False) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (which raises on ~x)
         self.verbose = verbose
 
     @staticmethod
@@ -67,6 +68,10 @@ class RunFolder:
     def finished(self) -> bool:
         """`metrics.json` is written last."""
         return self.has(METRICS)
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.read_json(STAMP).get("kind") == "sweep"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -128,10 +133,12 @@ class RunFolder:
 
     def read_yaml(self, name: str) -> dict[str, Any]:
         with self._reading(name) as path:
-            return _mapping(yaml.load(path.read_bytes(), Loader=yaml.CSafeLoader))
+            check_size(content := path.read_bytes())
+            return _mapping(yaml.load(content, Loader=yaml.CSafeLoader))
 
-    def read_config(self) -> dict[str, Any]:
-        return migrated(self.read_yaml(CONFIG), self.path / CONFIG)
+    def read_config(self, name: str = CONFIG) -> dict[str, Any]:
+        saved = self.read_yaml(name)
+        return saved if "overrides" in saved else migrated(saved, self.path / name)  # a sweep's
 
     def read_table(self, name: str, as_text: bool = False) -> "pd.DataFrame":
         import pandas as pd

@@ -1,7 +1,10 @@
 """Brings a config that an earlier release saved up to the present format, with the same meaning."""
 
 import copy
+from importlib.resources import files
 from typing import Any
+
+import yaml
 
 from smarthome.errors import SmarthomeError
 
@@ -29,9 +32,22 @@ def migrated(saved: dict[str, Any], place: object) -> dict[str, Any]:
 
 def _from_format_1(config: dict[str, Any]) -> None:
     """Spell out what format 1 did without being asked."""
+    config["presets"] = _presets_by_name(config["env"]["name"])
+    if config["task"]["name"] in ("fleet", "nrel_efficacy", "nrel_transfer"):
+        config["task"]["quick_step_minutes"] = 60 if config["env"]["name"] == "nrel_home" else None
     if "aggregation" in config["agent"]:
         config["agent"]["ties"] = "first"
     config["forecast"] = {"name": "published", "day_ahead_hour": None}
     if config["env"].get("kind") != "elastic":
         config["env"]["carry_over"] = False
         config["env"]["tariff"]["curtail"] = False
+
+
+def _presets_by_name(name: str) -> dict[str, Any]:
+    """Format 1 saved none: it took those of the built-in home of that name, else family_home's."""
+    homes = {file.name: file for file in files("smarthome.conf").joinpath("env").iterdir()}
+    file = homes.get(f"{name}.yaml", homes["family_home.yaml"])
+    home = yaml.load(file.read_bytes(), Loader=yaml.CSafeLoader)
+    if "cases" in home:
+        home["cases"]["null"] = {"appliances": home["appliances"]}
+    return {key: home[key] for key in ("agents", "prices", "weather", "cases") if key in home}

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from smarthome.config.compose import configure
+from smarthome.config.home_file import read_home
+from smarthome.config.options import option_files
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
 from smarthome.runner.jobs import Results, synthetic_groups
@@ -38,11 +40,21 @@ def require(config: Config, **options: str) -> None:
     """A study's figures and claims are those of one home and one agent."""
     study = config.name("task")
     for group, option in options.items():
-        if config.name(group) != option:
+        if not (
+            _has_appliances_of(config, option) if group == "env" else config.name(group) == option
+        ):
             raise SmarthomeError(
                 f"task={study} needs {group}={option}, not {group}={config.name(group)}; "
                 f"start from experiment={study}"
             )
+
+
+def _has_appliances_of(config: Config, home: str) -> bool:
+    ours, its = (
+        {name: entry and entry["kind"] for name, entry in env["appliances"].items()}
+        for env in (config.plain["env"], read_home(option_files("env")[home]))
+    )
+    return its.items() <= ours.items()
 
 
 def training_job(config: Config, overrides: Sequence[str] = ()) -> Config:

@@ -6,14 +6,13 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Le
 
-from smarthome.config.schema import Config, with_absolute_paths
+from smarthome.config.schema import Config
+from smarthome.config.trees import absolute, with_absolute_paths
 from smarthome.errors import SmarthomeError
+from smarthome.runner.command import BASELINE, DEFAULT_AGENTS
 from smarthome.runner.jobs import open_world, synthetic_groups
 from smarthome.schema import Settings
 from smarthome.storage.folder import METRICS, RunFolder
-
-BASELINE = "rule"
-DEFAULT_AGENTS = ("mpc", "ppo")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +25,7 @@ class CompareOptions(Settings):
 
     def __post_init__(self) -> None:
         # So that a resume finds these files from any working folder.
-        runs = tuple(with_absolute_paths(run, "path") for run in self.runs)
+        runs = tuple(absolute(run) for run in self.runs)
         object.__setattr__(self, "runs", runs)
         object.__setattr__(self, "actual_env", with_absolute_paths(self.actual_env))
         for key, names in (("agents", self.agents or ()), ("runs", runs)):

@@ -5,11 +5,10 @@ from typing import Any
 
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
-from smarthome.config.world import World
 from smarthome.errors import SmarthomeError
 from smarthome.runner.jobs import open_world
 from smarthome.schema import Settings
-from smarthome.storage.folder import STAMP, RunFolder
+from smarthome.storage.folder import RunFolder
 from smarthome.tasks import train
 from smarthome.tasks.train import draw
 
@@ -39,20 +38,5 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
             f"has seeds {min(saved)} to {max(saved)}. For other episodes, set eval.seed"
         )
     agents = {seed: saved[seed] for seed in config.seed_list}
-    note_seen_days(source, world, folder)
     with torch_threads(config.threads):
         return evaluate(config, world, folder, agents)
-
-
-def note_seen_days(source: SavedRun, world: World, folder: RunFolder) -> None:
-    then = source.folder.read_json(STAMP).get("data", {})
-    if then.get("sha256", {}).items() & world.data.get("sha256", {}).items():
-        trained, scored = then["train"], world.data["eval"]
-        if (
-            trained["first_day"] <= scored["last_day"]
-            and scored["first_day"] <= trained["last_day"]
-        ):
-            folder.say(
-                f"These days are not held out: the source trained on {trained['first_day']} "
-                f"to {trained['last_day']}."
-            )

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 QUICK_SIZE = ("seeds=2", "train.episodes=16", "train.probes=2", "eval.episodes=3")
-QUICK_CLOCK = "env.clock.step_minutes=60"
 QUICK_PPO = ("agent.homes=8", "agent.twins=4")
 QUICK_LESSONS = ("transfer.rounds=1", "transfer.days=2", "transfer.updates=20")
 
@@ -30,6 +29,7 @@ class Trials(Settings):
     """The size of any study that compares learning curves."""
 
     quick: bool
+    quick_step_minutes: Count | None = None  # where no saved run has to fit the observation
     default_trials: Count  # of each arm, when `seeds` is left at 1
     default_probes: Annotated[int, Ge(1), Le(1000)]  # when `train.probes` is left at 0
 
@@ -43,8 +43,8 @@ class Trials(Settings):
         if not self.quick:
             return job
         smaller = [*QUICK_SIZE, *QUICK_PPO * (job.name("agent") == "ppo")]
-        if job.name("env") == "nrel_home" and config.name("transfer") == "none":
-            smaller.append(QUICK_CLOCK)  # no saved run has to fit the shorter observation
+        if self.quick_step_minutes:
+            smaller.append(f"env.clock.step_minutes={self.quick_step_minutes}")
         return configure(
             [*smaller, *QUICK_LESSONS * (job.name("transfer") == "planner")], job.plain
         )

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from smarthome import SmarthomeError
 from smarthome.config import registries
 from smarthome.config.compose import compose, configure
-from smarthome.config.options import describe, option_files, searching
+from smarthome.config.options import SearchPath, describe, option_files, searching
 from smarthome.config.schema import NAMED_GROUPS, validate
 
 
@@ -86,7 +86,7 @@ def test_a_column_name_needs_no_quotes(name):
 def test_a_users_file_with_a_built_in_name_is_refused(tmp_path):
     (tmp_path / "env").mkdir()
     (tmp_path / "env" / "heater.yaml").write_text("name: mine")
-    with pytest.raises(SmarthomeError, match="rename it"), searching([str(tmp_path)]):
+    with pytest.raises(SmarthomeError, match="rename it"), searching(SearchPath(after=(tmp_path,))):
         configure([])
 
 

@@ -12,7 +12,6 @@ from smarthome.config.compose import configure
 from smarthome.config.registries import AGENTS
 from smarthome.runner.jobs import Results
 from smarthome.runner.parallel import run_jobs
-from smarthome.runner.sweep_jobs import expand
 from smarthome.storage.folder import RunFolder
 from tests.runner.job_helpers import QUICK, Fickle, FickleSettings, same_files
 
@@ -41,14 +40,14 @@ def sweep(*overrides):
 
 
 def test_choices_ranges_and_globs_expand_in_hydras_order():
-    jobs = list(expand(["agent=glob(*_dqn)", "plots=false", "seed=range(4,8,2)"]))
-    assert [texts for _, texts in jobs] == [
-        [f"agent={agent}_dqn", "plots=false", f"seed={seed}"]
-        for agent in ("centralized", "independent")
+    swept = ["agent=glob(r*)", "weather.range_c=[0,1],[2,3]", "seed=range(4,8,2)"]
+    jobs = sweep(*swept).table("jobs")[["agent", "weather.range_c", "seed"]]
+    assert jobs.values.tolist() == [
+        [agent, weather, seed]
+        for agent in ("random", "rule")
+        for weather in ("[0,1]", "[2,3]")
         for seed in (4, 6)
     ]
-    lists = expand(["agent.network.hidden=[8],[4,4]", "prices.path='a, b.csv',c.csv"])
-    assert list(lists)[2][0] == {"agent.network.hidden": "[4,4]", "prices.path": "a, b.csv"}
 
 
 def test_jobs_equal_single_runs_and_their_seeds_are_pooled(tmp_path, tiny_run):
@@ -79,9 +78,10 @@ def test_a_seed_that_two_jobs_share_counts_once():
         (["seed=interval(0,1)"], "no list of values"),
         (["seed=0,1", "seed=2"], "give it once"),
         (["seed=0,1", "hydra/launcher=jobib"], "Did you mean 'joblib'"),
-        (["seed=0,1", "hydra.launcher.n_jobs=2"], "needs a launcher"),
         (["seed=0,1", "hydra/launcher=joblib", "hydra.launcher.jobs=2"], "hydra.launcher.jobs"),
-        (["seed=0,1", "hydra.sweep.subdir=x"], "has no effect"),
+        (["seed=0,1", "hydra.sweep.subdir=x"], "not a folder of its own"),
+        (["seed=0,1", "hydra.sweep.subdir=../${seed}"], "not a folder of its own"),
+        (["seed=0,1", "hydra.job.chdir=true"], "no effect"),
     ],
 )
 def test_bad_sweeps_are_refused_before_any_work(tmp_path, overrides, words):
@@ -99,14 +99,11 @@ def test_a_folder_is_never_overwritten(tmp_path):
         sweep("agent=random", "hydra.sweep.dir=used")
 
 
-@pytest.mark.parametrize("launcher", [[], ["hydra/launcher=joblib"]], ids=["own", "joblib"])
-def test_failures_are_listed_while_the_others_go_on(
-    tmp_path, fickle, launcher, monkeypatch, capsys
-):
+def test_failures_are_listed_while_the_others_go_on(tmp_path, fickle, monkeypatch, capsys):
     monkeypatch.setenv("SMARTHOME_WORKERS", "2")
     folder = tmp_path / "it's a sweep"
     fates = ["agent.fate=raises,dies,works,lives", f"hydra.sweep.dir={folder}"]
-    assert main(["-m", *fickle, *QUICK, *fates, *launcher]) == 1
+    assert main(["-m", *fickle, *QUICK, *fates]) == 1
     error = capsys.readouterr().err.splitlines()[-1]
     assert "2 of 4 jobs failed. job 0 (agent.fate=raises): RuntimeError: out of luck;" in error
     assert "job 1 (agent.fate=dies): its process died" in error
@@ -115,7 +112,7 @@ def test_failures_are_listed_while_the_others_go_on(
     assert list(Results(folder).table("jobs")["finished"]) == [False, False, True, True]
     survivor = Results(folder / "3")["decisions"]
     assert survivor["pid"] != os.getpid()
-    assert launcher or survivor["threads"] == "1"
+    assert survivor["threads"] == "1"
 
     monkeypatch.setenv("SMARTHOME_WORKERS", "1")
     (tmp_path / "cure").touch()
@@ -158,7 +155,7 @@ def test_run_jobs_skips_what_is_finished_and_lists_every_failure(tmp_path, price
 
 
 def test_a_tasks_jobs_go_through_the_launcher_that_the_command_names(tiny_run):
-    results = tiny_run(*QUICK, "task=compare", "task.agents=[random]", "hydra/launcher=basic")
+    results = tiny_run(*QUICK, "task=compare", "task.agents=[random]", "hydra.launcher.n_jobs=2")
     assert len(list(results.path.glob(".launches/*/*.ended"))) == 2
     with pytest.raises(SmarthomeError, match="no effect on a single run"):
         tiny_run("hydra/launcher=basic")

@@ -9,8 +9,8 @@ from smarthome.config.compose import configure
 from smarthome.evaluation.bootstrap import PairedBootstrap, estimate
 from smarthome.reporting.comparison import compare
 from smarthome.runner.arms import plan
+from smarthome.runner.command import config_for
 from smarthome.runner.jobs import Results
-from smarthome.runner.launch import config_for
 from smarthome.storage.folder import RunFolder
 from tests.runner.job_helpers import QUICK
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from annotated_types import Ge, Le
 
 from smarthome.agents.planning.settings import MpcSettings
-from smarthome.config.compose import compose, configure, merged
+from smarthome.config.compose import configure, merged
+from smarthome.config.home_file import NO_CASE
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.config.world import build_world
@@ -19,8 +20,6 @@ from smarthome.storage.folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PAPER_CASES = ("11", "12", "21", "22", "31", "32")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,13 +92,12 @@ def study_one_policy(
 
 
 def _cases(job: Config) -> dict[str, Home]:
-    """The home itself, and the NREL paper's cases if it is that paper's home."""
+    """The home itself, and each case that its file defines."""
     homes = {"benchmark": job.home}
-    for case in PAPER_CASES if job.name("env") == "nrel_home" else ():
-        appliances = compose([f"env.case={case}"], job.plain)["env"]["appliances"]
-        if appliances.keys() == job.home.appliances.keys():
-            env = job.plain["env"] | {"appliances": appliances}
-            homes[f"case {case}"] = configure([], job.plain | {"env": env}).home
+    for case in (name for name in job.plain["presets"].get("cases", ()) if name != NO_CASE):
+        home = configure([f"env.case='{case}'"], job.plain).home
+        if home.appliances.keys() == job.home.appliances.keys():
+            homes[f"case {case}"] = home
     return homes
 
 

@@ -8,6 +8,7 @@ from annotated_types import Ge, Le
 
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.config.schema import Config, Seed
+from smarthome.config.trees import merged
 from smarthome.errors import SmarthomeError
 from smarthome.homes.fleet import Changes, Ranges, changed, check_ranges, distance, draw_changes
 from smarthome.runner.jobs import synthetic_groups
@@ -25,7 +26,11 @@ class FleetOptions(Trials):
     homes_seed: Seed
     harm_pct: NonNegative
     one_policy: OnePolicy
-    ranges: dict[str, Ranges]  # for each `env`
+    ranges: dict[str, Ranges]  # changes to the home's own, under the home's name
+
+    def ranges_of(self, config: Config) -> Ranges:
+        own = config.plain["presets"].get("ranges", {})
+        return dict(merged(own, self.ranges.get(config.name("env"), {})))
 
     def check(self, config: Config) -> None:
         super().check(config)
@@ -34,12 +39,12 @@ class FleetOptions(Trials):
             raise SmarthomeError("task=fleet picks each source itself; use transfer=none")
         if isinstance(config.agent, PpoSettings) and config.agent.fleet:
             raise SmarthomeError("task=fleet draws from task.ranges; remove agent.fleet")
-        if not self.ranges.get(env):
+        if not self.ranges_of(config):
             raise SmarthomeError(
                 f"task.ranges has nothing to vary in env={env}; "
                 f"add task.ranges.{env}.APPLIANCE.PARAMETER=[low,high]"
             )
-        check_ranges(config.home, self.ranges[env], f"task.ranges.{env}")
+        check_ranges(config.home, self.ranges_of(config), f"task.ranges.{env}")
         if self.homes == 1:
             raise SmarthomeError("task.homes=1 leaves nothing to compare; use 2 or more, or 0")
         if not self.homes and (reason := obstacle(config, self.one_policy)):
@@ -53,7 +58,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     if task.quick:
         fewer = replace(task.one_policy, homes=min(task.one_policy.homes, QUICK_HOMES))
         task = replace(task, homes=min(task.homes, QUICK_HOMES), one_policy=fewer)
-    job, ranges = task.job(config), task.ranges[config.name("env")]
+    job, ranges = task.job(config), task.ranges_of(config)
     rng = np.random.default_rng(task.homes_seed)
     count = max(task.homes, task.one_policy.homes)
     fleet = [draw_changes(job.home, ranges, rng) for _ in range(count)]

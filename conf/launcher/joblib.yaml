@@ -1,1 +1,0 @@
-n_jobs: ${workers}

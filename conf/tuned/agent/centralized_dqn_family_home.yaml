@@ -1,2 +1,0 @@
-defaults:
-  - madrl_family_home

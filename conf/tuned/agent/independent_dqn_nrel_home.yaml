@@ -1,2 +1,0 @@
-defaults:
-  - madrl_nrel_home

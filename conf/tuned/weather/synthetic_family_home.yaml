@@ -1,7 +1,0 @@
-# February to April at 42° north: cold enough to heat, with sun enough for a midday surplus.
-first_day: "2019-02-01"
-days: 90
-mean_c: 3.0
-daily_swing_c: 7.0
-day_spread_c: 4.0
-cloudiness: 0.35
