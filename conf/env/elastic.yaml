@@ -2,6 +2,7 @@
 defaults:
   - override /agent@_global_.agent: convex
   - override /prices@_global_.prices: hourly
+  - override /weather@_global_.weather: constant
 
 name: elastic
 kind: elastic

@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ from hydra.core.override_parser.types import Glob, Override
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import HydraException
-from hydra.plugins.launcher import Launcher
 
 from smarthome.config.hydra_api import plugin_setting
 from smarthome.config.options import option_files
@@ -25,13 +25,11 @@ MOST_JOBS = 100_000
 Batch = Callable[[list[list[str]]], Sequence[Any]]
 
 
-class HandOver(Launcher):
-    """Gives the task function a sweeper's whole batch, to be checked and saved before any runs."""
+@dataclass
+class HandOver:
+    """In a launcher's place, it takes a whole batch, to be checked and saved before any runs."""
 
-    __module__ = "hydra_plugins.smarthome"  # Hydra instantiates plug-ins of that package only
-
-    def setup(self, *, hydra_context: Any, task_function: Any, config: Any) -> None:
-        self.take: Batch = task_function
+    take: Batch
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> list[Any]:
         return [
@@ -88,14 +86,13 @@ def _values(override: Override) -> list[str]:
 
 def sweep(hydra: dict[str, Any], swept: list[str], take: Batch) -> None:
     with tempfile.TemporaryDirectory() as scratch:  # for the notes that a sweeper writes
-        launcher = {"_target_": f"{HandOver.__module__}.{HandOver.__name__}"}
-        plugins = {"launcher": launcher, "sweeper": hydra["sweeper"] | {"params": {}}}
+        plugins = {"sweeper": hydra["sweeper"] | {"params": {}}}
         context, config = plugin_setting(Path(scratch), plugins)
-        Plugins.instance().register(HandOver)
         try:
             sweeper: Any = Plugins.instance().instantiate_sweeper(
                 hydra_context=context, task_function=take, config=config
             )
+            getattr(sweeper, "sweeper", sweeper).launcher = HandOver(take)  # plug-ins wrap theirs
             sweeper.validate_batch_is_legal = lambda batch: None  # `take` checks more
             sweeper.sweep(swept)
         except HydraException as error:
