@@ -68,8 +68,8 @@ class QLearner(Learner):
         return self.network.by_seed()
 
     def state(self) -> Tensors:
-        moments = self.optimiser.state()
-        return self.networks() | moments | {"target": self.target.flat, "replay": self.replay.rows}
+        memory = {"target": self.target.flat, "replay": self.replay.rows}
+        return self.networks() | self.optimiser.state() | memory
 
     def start_from(self, networks: Tensors) -> None:
         super().start_from(networks)
@@ -115,7 +115,7 @@ class QLearner(Learner):
         inputs = network.encoder.inputs(batch.observation)
         actions = batch.stacked.actions.long()
         counts = None
-        if settings.skip_disturbed and batch.counts is not None:
+        if settings.skip_disturbed:
             counts = network.for_advisors(batch.counts.mT.unsqueeze(-1))
         errors = network.fit(inputs, actions, targets, self.optimiser.gradient, counts)
         if settings.l2:

@@ -34,7 +34,7 @@ class Batch:
     next_weights: Tensor
     next_legal: Tensor  # flattened; empty unless enforcement is strong
     discount: Tensor  # 0 where the episode truly ended
-    counts: Tensor | None = None  # for each actor, 1 or 0; empty or None when all do
+    counts: Tensor  # for each actor, 1 or 0; empty when all do
 
     @cached_property
     def stacked(self) -> Stacked:
