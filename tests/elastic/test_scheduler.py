@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from smarthome.config.compose import configure
 from smarthome.elastic.home import ElasticHome, FullMemory, Memoryless, PartialMemory
+from smarthome.elastic.run import measures
 from smarthome.elastic.scheduler import Scheduler
-from smarthome.elastic.tables import measures
 from smarthome.errors import SmarthomeError
 from smarthome.homes.clock import Clock, Window
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from smarthome.agents.base import Problem
+from smarthome.agents.learning.base import InputScaling
 from smarthome.agents.learning.dqn.layout import HOURS, Layout
 from smarthome.agents.learning.dqn.settings import QSettings
-from smarthome.agents.learning.inputs import InputScaling
 
 SMALLEST_TOTAL_WEIGHT = 1e-12
 SHARE_SPREAD = 3.0  # spreads shares of weight about as widely as scaled sensors

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from smarthome.agents.base import Problem
-from smarthome.agents.learning.base import Policy, Tensors
-from smarthome.agents.learning.inputs import InputScaling
+from smarthome.agents.learning.base import InputScaling, Policy, Tensors
 from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.homes.home import HOME, Home
