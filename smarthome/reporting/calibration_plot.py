@@ -16,7 +16,7 @@ def draw_calibration(folder: RunFolder, metrics: dict[str, Any]) -> None:
     table.index = pd.DatetimeIndex(pd.to_datetime(table["time_utc"])).tz_convert(None)
     test = table[table["held_out"]]
     with figure(folder, "calibration", (11, 8)) as drawing:
-        layout = [["whole", "whole"], ["inputs", "inputs"], ["test", "lead"]]
+        layout: Any = [["whole", "whole"], ["inputs", "inputs"], ["test", "lead"]]
         panels = drawing.subplot_mosaic(layout, width_ratios=[3, 1], height_ratios=[3, 2, 3])
         verdict = "A poor fit" if metrics["poor_fit"] else "Fitted zone"
         low, high = metrics["heat_loss_ci95"]

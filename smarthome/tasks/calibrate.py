@@ -1,6 +1,6 @@
 """`task=calibrate`: fit a thermal zone to a house's log, and write it as a home file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from smarthome.homes.calibration.columns import PowerColumn
     from smarthome.homes.calibration.fitting import ZoneFit
     from smarthome.homes.calibration.log import HouseLog
+    from smarthome.signals.signal import Signal
 
 HOME = "home.yaml"
 UNCERTAIN_LOSS_RATIO = 2.0  # between the ends of its interval
@@ -25,19 +26,13 @@ class CalibrateOptions(LogFile):
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     from smarthome.homes.calibration import holdout
-    from smarthome.homes.calibration.columns import identify_columns
     from smarthome.homes.calibration.fitting import choose, fit_structures
     from smarthome.homes.calibration.home_file import home_file
     from smarthome.signals.reading.files import naming
 
     options: CalibrateOptions = config.task
-    log = _read(options, folder)
-    unknown = [None] * len(options.power_columns)
+    log, fitted, columns = _prepare(options, folder)
     with naming(options.path):
-        fitted = holdout.fitted_part(log, options.test_hours, options.horizon_hours)
-        columns = identify_columns(
-            fitted, options.kinds or unknown, options.efficiencies or unknown
-        )
         fits = fit_structures(fitted, columns)
         fit = choose(fits)
         table = holdout.predictions(fit.model, log, len(fitted), options.horizon_hours)
@@ -64,13 +59,34 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     return metrics
 
 
-def _read(options: CalibrateOptions, folder: RunFolder) -> "HouseLog":
-    import pandas as pd
-
+def _prepare(
+    options: CalibrateOptions, folder: RunFolder
+) -> tuple["HouseLog", "HouseLog", list["PowerColumn"]]:
+    """The whole log, its fitted part, and what its power columns are."""
+    from smarthome.homes.calibration.columns import identify_columns, power_comes_late
+    from smarthome.homes.calibration.holdout import fitted_part
     from smarthome.homes.calibration.reading import read_log
-    from smarthome.reporting.summary import for_terminal
+    from smarthome.signals.reading.files import naming
 
     log, signals = read_log(options)
+    unknown = [None] * len(options.power_columns)
+    with naming(options.path):
+        fitted = fitted_part(log, options.test_hours, options.horizon_hours)
+        columns = identify_columns(
+            fitted, options.kinds or unknown, options.efficiencies or unknown
+        )
+    if options.stamps is None and power_comes_late(fitted, columns):
+        folder.say("The air moves a row before the power does, so this takes task.stamps=end.")
+        return _prepare(replace(options, stamps="end"), folder)
+    _tell_log(log, signals, folder)
+    return log, fitted, columns
+
+
+def _tell_log(log: "HouseLog", signals: dict[str, "Signal"], folder: RunFolder) -> None:
+    import pandas as pd
+
+    from smarthome.reporting.summary import for_terminal
+
     shown = ["column", "unit", "step", "mean", "gaps"]
     details = pd.DataFrame({role: signal.details() for role, signal in signals.items()}).T[shown]
     folder.say(for_terminal(details.reset_index(names="role"), "The log, as understood", text=True))
@@ -80,7 +96,6 @@ def _read(options: CalibrateOptions, folder: RunFolder) -> "HouseLog":
         )
     data = {"sha256": {"log": signals["indoor"].sha256}}
     folder.write_json(STAMP, folder.read_json(STAMP) | {"data": data})
-    return log
 
 
 def _power_columns(fit: "ZoneFit") -> dict[str, dict[str, Any]]:

@@ -145,7 +145,7 @@ def test_gaps_other_units_and_stamps_at_the_end_give_the_same_house(calibrate):
     log = log.drop(index=[*range(100, 160), *range(650, 670)])
     with pytest.raises(SmarthomeError, match=r"probably °F.*task\.temperature_unit"):
         calibrate(log)
-    results = calibrate(log, "task.temperature_unit=F", "task.stamps=end")
+    results = calibrate(log, "task.temperature_unit=F")
     assert {key: results["parameters"][key]["value"] for key in TRUE} == pytest.approx(TRUE, 0.05)
     assert results["test_rmse_c"] < 0.15
 

@@ -24,6 +24,7 @@ HEAT_PUMP_ADVANTAGE = 1.6  # a column that warms this much more than another is 
 HEATING_WEATHER_C = 8.0  # nobody cools a house that is this much warmer than the outdoors
 LEAST_VARIATION = 0.05  # the standard deviation of a column that varies, over its mean size
 STANDBY_KW = 0.01
+LATE_ERROR_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,30 @@ def _likely_kinds(log: HouseLog, varies: Array) -> list[str]:
 def _warming_rates(log: HouseLog) -> Array:
     """°C an hour for each kW of each column, roughly: by regression on this step and the last."""
     inputs = np.vstack([log.power_kw, log.outdoor_c - log.indoor_c, log.sun_kw_per_m2])
-    rise = np.diff(log.indoor_c) / log.step_hours
-    table = np.vstack([inputs[:, 1:-1], inputs[:, :-2], np.ones(len(log) - 2), rise[1:]]).T
-    table = table[np.isfinite(table).all(1)]
-    slopes = np.linalg.lstsq(table[:, :-1], table[:, -1])[0]
+    slopes, _ = _regress_rise(log, np.vstack([inputs[:, 1:-1], inputs[:, :-2]]))
     count = len(log.power_kw)
     now, before = slopes[:count], slopes[len(inputs) :][:count]
     return np.where(np.abs(now) > np.abs(before), now, now + before)  # the latter for a lag
+
+
+def power_comes_late(log: HouseLog, columns: Sequence[PowerColumn]) -> bool:
+    """Whether the air moves a row before the power does, as when stamps end their intervals.
+
+    A thermostat also answers a row later, but with the opposite sign.
+    """
+    signs = np.array([-1 if column.kind == "cooler" else 1 for column in columns])
+    heat = (signs * [ASSUMED_EFFICIENCY[column.kind] for column in columns]) @ log.power_kw
+    others = [heat[:-2], (log.outdoor_c - log.indoor_c)[1:-1], log.sun_kw_per_m2[1:-1]]
+    _, on_time = _regress_rise(log, np.vstack([heat[1:-1], *others]))
+    slopes, late = _regress_rise(log, np.vstack([heat[2:], heat[1:-1], *others]))
+    return bool(slopes[0] > 2 * abs(slopes[1]) and late < LATE_ERROR_SHARE * on_time)
+
+
+def _regress_rise(log: HouseLog, inputs: Array) -> tuple[Array, float]:
+    """Slopes and mean squared error, for °C an hour in every step but the first."""
+    rise = np.diff(log.indoor_c)[1:] / log.step_hours
+    table = np.vstack([inputs, np.ones(len(rise)), rise]).T
+    table = table[np.isfinite(table).all(1)]
+    slopes = np.linalg.lstsq(table[:, :-1], table[:, -1])[0]
+    errors = table[:, :-1] @ slopes - table[:, -1]
+    return slopes, float(errors @ errors) / max(len(errors), 1)

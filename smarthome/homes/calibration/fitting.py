@@ -96,7 +96,7 @@ class ZoneFit:
         ]
         return rmse(np.concatenate(errors_c))
 
-    def intervals(self) -> dict[str, tuple[float, float, float]]:
+    def intervals(self) -> dict[str, tuple[float, ...]]:
         """Each parameter with the ends of its 95% interval.
 
         Errors are autocorrelated, so the log's part is a jackknife over whole blocks. To it is

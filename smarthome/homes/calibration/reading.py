@@ -82,7 +82,7 @@ def _read(
     unit = getattr(file, key)
     if unit or _states_unit(table, column, quantity):
         stated = "building_power" if quantity == "power" else quantity
-        return load_column(file.source(name, unit), stated, ANY_ZONE)  # type: ignore[arg-type]
+        return load_column(file.source(name, unit), stated, ANY_ZONE)
     try:
         signal = load_column(file.source(name, USUAL_UNITS[quantity]), quantity, ANY_ZONE)
     except SmarthomeError as error:

@@ -1,6 +1,6 @@
 """Which columns of which file a calibration reads, with no heavy imports."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
@@ -46,4 +46,4 @@ class LogFile(FileSource):
 
     def source(self, column: str | None = None, unit: str | None = None) -> FileSource:
         shared = {field.name: getattr(self, field.name) for field in fields(FileSource)}
-        return FileSource(**shared | {"column": column, "unit": unit})
+        return replace(FileSource(**shared), column=column, unit=unit)
