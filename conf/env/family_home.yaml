@@ -112,14 +112,13 @@ agents:
     learning_rate: 0.002
     reward_scale: 0.005
     error_limit: 3
-    discount: 1
+    discount: 0.99
     double: false
     target_every_steps: 1
     target_smoothing: 0.1
     twins: 4
     common_error_share: 0.1
     epsilon: {decay: 0.998, end: 0.05}
-    day_end_discount: 0  # the home's end penalties already price what the day leaves behind
   independent_dqn: *dqn
   centralized_dqn: *dqn
   adaptive_madrl:
@@ -132,9 +131,7 @@ agents:
     learning_rate: 0.003
     reward_scale: 0.01
     error_limit: 3
-    # The home's end penalties already price what the day leaves behind.
-    discount: 1
-    day_end_discount: 0
+    discount: 0.99
     epsilon: {decay: 0.997, end: 0.05}
   ppo:
     discount: 0.99

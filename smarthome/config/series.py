@@ -8,13 +8,14 @@ from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.home import Home
 from smarthome.scenarios.forecaster import FromFile
-from smarthome.signals.sources import FileSource, SyntheticDays
+from smarthome.signals.sources import ComedPrices, FileSource, SyntheticDays
 from smarthome.signals.undated import ConstantWeather, HourlyPrices, NoPrices
 from smarthome.signals.zone_names import parse_timezone
 
 if TYPE_CHECKING:
     from smarthome.signals.signal import Signal
 
+UNDATED = (NoPrices, HourlyPrices, ConstantWeather)
 QUANTITIES: dict[str, Any] = {
     "price": "price",
     "export_price": "price",
@@ -27,11 +28,32 @@ def dated_sources(config: Config) -> dict[str, Any]:
     sources = {"prices": config.prices, "weather": config.weather}
     passives = config.env.passives if isinstance(config.env, Home) else {}
     sources |= {f"appliance {name}": p.file for name, p in passives.items() if p.file}
-    return {
-        key: source
-        for key, source in sources.items()
-        if not isinstance(source, NoPrices | HourlyPrices | ConstantWeather)
-    }
+    unused = {*unasked(config), *(key for key in sources if isinstance(sources[key], UNDATED))}
+    return {key: source for key, source in sources.items() if key not in unused}
+
+
+def unasked(config: Config) -> list[str]:
+    """The groups whose made-up default gives way, since the run has something real beside it."""
+    if not isinstance(home := config.env, Home):
+        return []
+    sources = (config.prices, config.weather, *(it.file for it in home.passives.values()))
+    if any(isinstance(source, FileSource | ComedPrices) for source in sources):
+        return list(config.defaulted)
+    return [group for group in config.defaulted if group == "prices" and home.tariff.has_rates]
+
+
+def require_real_series(config: Config) -> None:
+    home, missing = config.home, unasked(config)
+    if "prices" in missing and home.priced and not home.tariff.has_rates:
+        raise SmarthomeError(
+            f"env={home.name} has real series but no prices: add prices=file or prices=hourly, "
+            "give env.tariff its rates, or ask for made-up ones with prices=synthetic"
+        )
+    if "weather" in missing and (home.needs_weather or home.driven_by_sun):
+        raise SmarthomeError(
+            f"env={home.name} has real series but no weather: add weather=file weather.path=FILE, "
+            "or ask for made-up weather with weather=synthetic"
+        )
 
 
 def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from smarthome.agents.base import Problem
 from smarthome.config.schema import Config
-from smarthome.config.series import dated_sources, read_forecasts, read_series
+from smarthome.config.series import dated_sources, read_forecasts, read_series, require_real_series
 from smarthome.errors import SmarthomeError
 from smarthome.homes.derived import measured
 from smarthome.homes.episodes import Episodes
@@ -116,6 +116,7 @@ def build_priced_days(config: Config) -> PricedDays:
 
 def build_world(config: Config) -> World:
     home = config.home
+    require_real_series(config)
     blank = Scenario(home=home, forecast=config.forecast)
     if isinstance(config.prices, HourlyPrices):
         blank = replace(blank, hourly_price=config.prices.cents_per_kwh)
@@ -271,13 +272,15 @@ def _assumptions(config: Config, home: Home, timeline: Timeline) -> list[str]:
     """What flatters a result, or was taken from the look of the prices."""
     lines = []
     if isinstance(config.forecast, Perfect):
-        lines.append(
-            "forecast=perfect: controllers know every series ahead, as none really can"
-        )
+        lines.append("forecast=perfect: controllers know every series ahead, as none really can")
     elif timeline.prices_are_day_ahead and home.tariff.known_price_hours is None:
         lines.append(
             "prices are taken as day-ahead prices, known from their publication; for real-time "
             "prices set env.tariff.known_price_hours=0"
+        )
+    if home.tariff.has_rates and ("price" in timeline.series or config.name("prices") == "hourly"):
+        lines.append(
+            "the tariff's rates are added to the prices; prices=none leaves only them"
         )
     if home is not config.home:
         lines.append(

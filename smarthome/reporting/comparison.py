@@ -9,7 +9,7 @@ import pandas as pd
 from smarthome.evaluation.bootstrap import PairedBootstrap, estimate
 from smarthome.evaluation.statistics import NOT_MEASURES, regret
 from smarthome.reporting.labels import interval, label, number
-from smarthome.reporting.summary import for_terminal, synthetic_label
+from smarthome.reporting.summary import caveat_label, for_terminal
 from smarthome.schema import Array
 from smarthome.storage.folder import RunFolder
 
@@ -132,7 +132,7 @@ def _percent(part: Array, whole: Array) -> Array:
 
 def comparison_title(metrics: dict[str, Any]) -> str:
     changed = ", changed from the agents' model" if metrics["wrong_model"] else ""
-    return f"Comparison on {metrics['env']}{changed}{synthetic_label(metrics)}"
+    return f"Comparison on {metrics['env']}{changed}{caveat_label(metrics)}"
 
 
 def measure_label(measure: str) -> str:

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from smarthome.reporting.claims import CLAIMS
 from smarthome.reporting.comparison import comparison_title
-from smarthome.reporting.summary import synthetic_label, title
+from smarthome.reporting.summary import caveat_label, title
 from smarthome.reporting.sweep_tables import sweep_title
 from smarthome.storage.folder import CONFIG, LOG, STAMP, RunFolder
 
@@ -61,7 +61,7 @@ def _title(metrics: dict[str, Any]) -> str:
         return title(metrics)
     if task == "compare":
         return comparison_title(metrics)
-    return sweep_title(metrics) if task == "sweep" else f"{task}{synthetic_label(metrics)}"
+    return sweep_title(metrics) if task == "sweep" else f"{task}{caveat_label(metrics)}"
 
 
 def _files(place: Path, pattern: str) -> list[Path]:

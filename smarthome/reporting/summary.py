@@ -13,13 +13,15 @@ OPTIMUM_NAMES = {"optimal": "Optimal return", "perfect_foresight_bound": "Perfec
 
 
 def title(metrics: dict[str, Any]) -> str:
-    return f"{metrics['agent']} on {metrics['env']}{synthetic_label(metrics)}"
+    return f"{metrics['agent']} on {metrics['env']}{caveat_label(metrics)}"
 
 
-def synthetic_label(metrics: dict[str, Any]) -> str:
-    """Goes after any title, so that generated data is never mistaken for measured data."""
+def caveat_label(metrics: dict[str, Any]) -> str:
+    """Goes after any title, so that made-up data or foresight is never mistaken for the real."""
     groups = metrics.get("synthetic")
-    return f" (synthetic {' and '.join(groups)})" if groups else ""
+    labels = [f"synthetic {' and '.join(groups)}"] if groups else []
+    labels += ["perfect forecasts"] * (metrics.get("forecast") == "perfect")
+    return f" ({'; '.join(labels)})" if labels else ""
 
 
 def summary_table(metrics: dict[str, Any]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from smarthome.evaluation.statistics import mean_interval
 from smarthome.reporting.labels import interval, label, number
-from smarthome.reporting.summary import for_terminal, synthetic_label
+from smarthome.reporting.summary import caveat_label, for_terminal
 from smarthome.storage.folder import METRICS, STAMP, RunFolder
 from smarthome.storage.job_list import job_folders, swept_values
 
@@ -56,7 +56,7 @@ def _notes(groups: list[Row]) -> list[str]:
 
 def sweep_title(metrics: dict[str, Any]) -> str:
     over = f" over {', '.join(metrics['swept'])}" if metrics["swept"] else ""
-    return f"Sweep{over}{synthetic_label(metrics)}"
+    return f"Sweep{over}{caveat_label(metrics)}"
 
 
 def _job_rows(folder: RunFolder, job: int, values: dict[str, str]) -> list[Row]:

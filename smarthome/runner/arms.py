@@ -53,7 +53,8 @@ class Visitor:
 
     def _evaluate(self, world: World, place: RunFolder, folder: RunFolder) -> dict[str, Any]:
         home = _seen_as(self.model.home, world.problem.home)
-        world = replace(world, problem=replace(world.problem, home=home))
+        held_out = replace(world.held_out, believed=self.model.home)
+        world = replace(world, problem=replace(world.problem, home=home), held_out=held_out)
         config = replace(self.model, eval=replace(self.actual.eval, optimum=False))
         if not self.model.learns:
             believed = replace(world.problem, home=self.model.home)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from smarthome.config.registries import TASKS
 from smarthome.config.saved import SavedRun, policy_hashes
 from smarthome.config.schema import Config
+from smarthome.config.series import unasked
 from smarthome.config.world import Inputs, World, build_world
 from smarthome.errors import SmarthomeError
 from smarthome.storage.folder import CHECKPOINT, CONFIG, LOCK, LOG, METRICS, STAMP, RunFolder
@@ -148,6 +149,10 @@ def note_inputs(inputs: Inputs, folder: RunFolder, scored_as: str = "held out") 
         folder.say(line.replace("held out", scored_as))
 
 
-def synthetic_groups(config: Config) -> list[str]:
-    """For the `synthetic` entry of any task's metrics."""
-    return [group for group in ("prices", "weather") if config.name(group) == "synthetic"]
+def caveats(config: Config) -> dict[str, Any]:
+    """The entries of any task's metrics from which its titles are labelled."""
+    synthetic = [group for group in ("prices", "weather") if config.name(group) == "synthetic"]
+    return {
+        "synthetic": [group for group in synthetic if group not in unasked(config)],
+        "forecast": config.name("forecast"),
+    }

@@ -16,7 +16,7 @@ from smarthome.evaluation.statistics import NOT_MEASURES, summarise
 from smarthome.evaluation.tables import score
 from smarthome.reporting.progress import progress
 from smarthome.reporting.summary import for_terminal, summary_table, title
-from smarthome.runner.jobs import synthetic_groups
+from smarthome.runner.jobs import caveats
 from smarthome.storage.folder import TRAINING_COLUMNS, RunFolder
 
 
@@ -67,8 +67,7 @@ def evaluate(
     metrics = {
         "agent": config.name("agent"),
         "env": config.name("env"),
-        "synthetic": synthetic_groups(config),
-        "forecast": config.name("forecast"),
+        **caveats(config),
         "measures": [c for c in baseline if c not in NOT_MEASURES and not c.startswith("reward.")],
         "train": effort or {"seconds": 0.0, "env_steps": 0},
         "eval": summarise(by_episode, episodes.clock.carries_over) | about_optimum,

@@ -10,7 +10,7 @@ from smarthome.config.home_file import read_home
 from smarthome.config.options import option_files
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import Results, synthetic_groups
+from smarthome.runner.jobs import Results, caveats
 from smarthome.schema import Count, Settings
 from smarthome.storage.folder import RunFolder
 
@@ -92,12 +92,12 @@ def thesis_figure(
 ) -> Iterator[tuple["Figure", "pd.DataFrame"]]:
     """The figure `plots/NAME`, with the table `tables/NAME.csv` to draw it from."""
     from smarthome.reporting.figures import figure
-    from smarthome.reporting.summary import synthetic_label
+    from smarthome.reporting.summary import caveat_label
 
     if name.startswith("fig_"):
         title = f"Figure {name.removeprefix('fig_').replace('_', '.')}. {title}"
     with figure(folder, name, size, pdf=True) as drawing:
-        drawing.suptitle(title + synthetic_label(metrics), fontsize=10)
+        drawing.suptitle(title + caveat_label(metrics), fontsize=10)
         yield drawing, folder.read_table(f"tables/{name}.csv")
 
 
@@ -119,7 +119,7 @@ def conclude(
     folder.write_table("notes.csv", pd.DataFrame({"note": notes}))
     for note in notes:
         folder.say(note)
-    metrics: dict[str, Any] = {"synthetic": synthetic_groups(config), "quick": config.task.quick}
+    metrics: dict[str, Any] = {**caveats(config), "quick": config.task.quick}
     if runs:
         metrics |= {key: runs[0][key] for key in ("agent", "env", "eval")}
         totals = ("seconds", "env_steps")

@@ -132,6 +132,6 @@ def _claims(options: PreferencesOptions, seeds: "pd.DataFrame") -> list["Claim"]
 
 def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
     from smarthome.reporting.preference_plots import draw_arms
-    from smarthome.reporting.summary import synthetic_label
+    from smarthome.reporting.summary import caveat_label
 
-    draw_arms(folder, f"Unseen random weights on {metrics['env']}{synthetic_label(metrics)}")
+    draw_arms(folder, f"Unseen random weights on {metrics['env']}{caveat_label(metrics)}")

@@ -7,7 +7,7 @@ from smarthome.config.schema import Config
 from smarthome.config.series import read_series
 from smarthome.config.world import build_world
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import synthetic_groups
+from smarthome.runner.jobs import caveats
 from smarthome.schema import Settings
 from smarthome.storage.folder import RunFolder
 
@@ -46,7 +46,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         notes = [f"A run of env={config.name('env')} could not use this data: {error}"]
     for line in notes:
         folder.say(line)
-    return {"synthetic": synthetic_groups(config), "timezone": timezone, "series": details}
+    return {**caveats(config), "timezone": timezone, "series": details}
 
 
 def _intervals(signal: "Signal") -> "pd.DataFrame":

@@ -10,7 +10,7 @@ from smarthome.config.schema import Config
 from smarthome.config.trees import absolute, with_absolute_paths
 from smarthome.errors import SmarthomeError
 from smarthome.runner.command import BASELINE, DEFAULT_AGENTS
-from smarthome.runner.jobs import open_world, synthetic_groups
+from smarthome.runner.jobs import caveats, open_world
 from smarthome.schema import Settings
 from smarthome.storage.folder import METRICS, RunFolder
 
@@ -60,7 +60,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     each = {name: RunFolder(path).read_json(METRICS) for name, path in places.items()}
     metrics = {
         "env": config.name("env"),
-        "synthetic": synthetic_groups(config),
+        **caveats(config),
         "wrong_model": bool(config.task.actual_env),
         "train": {
             key: sum(arm["train"][key] for arm in each.values()) for key in ("seconds", "env_steps")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import open_world, synthetic_groups
+from smarthome.runner.jobs import caveats, open_world
 from smarthome.schema import Settings, Whole
 from smarthome.storage.folder import RunFolder
 
@@ -52,7 +52,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     return {
         "agent": config.name("agent"),
         "env": config.name("env"),
-        "synthetic": synthetic_groups(config),
+        **caveats(config),
         "decision": decision,
         "observation": seen,
         "chosen": chosen.to_dict(),

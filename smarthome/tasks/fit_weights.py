@@ -10,7 +10,7 @@ from annotated_types import Ge, Le
 from smarthome.agents.base import Agent, Problem
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import open_world, synthetic_groups
+from smarthome.runner.jobs import caveats, open_world
 from smarthome.schema import Count, NonNegative, Settings
 from smarthome.storage.folder import RunFolder
 from smarthome.weights.base import normaliser
@@ -66,7 +66,7 @@ def _ask(config: Config, folder: RunFolder) -> dict[str, Any]:
     world, rng = open_world(config, folder), np.random.default_rng(config.seed)
     agents = _agents(config, world.problem)
     a, b = day_pairs(next(iter(agents.values())), world.problem, world.training, options.pairs, rng)
-    metrics: dict[str, Any] = {"synthetic": synthetic_groups(config), "pairs": options.pairs}
+    metrics: dict[str, Any] = {**caveats(config), "pairs": options.pairs}
     answers = [Choices(a, b, np.full(len(a), np.nan))]
     if options.simulated_households:
         hidden = normaliser(config.home)(rng.random((options.simulated_households, len(channels))))

@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import open_world, synthetic_groups
+from smarthome.runner.jobs import caveats, open_world
 from smarthome.schema import Array, Count, Positive, Settings
 from smarthome.storage.folder import RunFolder
 from smarthome.weights.base import objective_mask
@@ -82,7 +82,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     return {
         "agent": config.name("agent"),
         "env": config.name("env"),
-        "synthetic": synthetic_groups(config),
+        **caveats(config),
         "reference": dict(zip(AXES, reference.tolist(), strict=True)),
         "hypervolume": volumes.to_dict("records"),
         "response": trends.to_dict("records"),

@@ -8,7 +8,7 @@ from smarthome.config.schema import Config
 from smarthome.config.world import build_priced_days
 from smarthome.elastic.home import ElasticHome
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import note_inputs, open_world, synthetic_groups
+from smarthome.runner.jobs import caveats, note_inputs, open_world
 from smarthome.schema import Settings
 from smarthome.storage.folder import RunFolder
 
@@ -51,7 +51,7 @@ def _run_elastic(config: Config, home: ElasticHome, folder: RunFolder) -> dict[s
     days = build_priced_days(config)
     note_inputs(days, folder)
     metrics: dict[str, Any] = {group: config.name(group) for group in ("agent", "env")}
-    metrics["synthetic"] = synthetic_groups(config)
+    metrics |= caveats(config)
     metrics |= schedule_days(
         Scheduler(home, config.agent.time_limit_s), days.prices, days.start_time, folder,
         seed=config.seed, trajectories=config.eval.trajectories, optimum=config.eval.optimum,

@@ -11,7 +11,7 @@ from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.config.transfer import FromRun
 from smarthome.errors import SmarthomeError
-from smarthome.runner.jobs import Results, synthetic_groups
+from smarthome.runner.jobs import Results, caveats
 from smarthome.runner.parallel import run_jobs
 from smarthome.schema import Count, Settings
 from smarthome.storage.folder import RunFolder
@@ -102,7 +102,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     _show(summary, folder)
     return {
         **{key: runs["transfer"][key] for key in ("agent", "env", "eval")},
-        "synthetic": synthetic_groups(config),
+        **caveats(config),
         "train": effort(list(runs.values())),
         "transfer": runs["transfer"]["train"]["transfer"] | summary,
     }

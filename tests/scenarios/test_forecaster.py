@@ -1,5 +1,7 @@
 """What agents know of the future, and that they know no more."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +9,15 @@ from hypothesis import strategies as st
 
 import smarthome
 from smarthome import SmarthomeError
-from tests.scenarios.houses import PARTS, measured_house, played, series_table, span
+from tests.scenarios.houses import (
+    BASE_LOAD,
+    PARTS,
+    home_file,
+    measured_house,
+    played,
+    series_table,
+    span,
+)
 
 APPLIANCES = {name: PARTS[name] for name in ("heat_pump", "car", "washer", "battery")}
 DAY_AHEAD = "prices.day_ahead_column=day_ahead"
@@ -117,5 +127,30 @@ def test_perfect_forecasts_are_labelled(tiny_run):
     run = tiny_run("env=family_home", "agent=rule", "forecast=perfect", "eval.episodes=1")
     smarthome.run(["task=report", f"source={run.path}"], verbose=False)
     assert run["forecast"] == "perfect"
-    assert "perfect forecasts" in (run.path / "run.log").read_text()
+    assert "perfect forecasts" in " ".join((run.path / "run.log").read_text().split())
     assert "perfect forecasts" in (run.path / "report.html").read_text()
+
+
+def test_a_wrong_model_of_the_panels_gives_wrong_forecasts(world_of):
+    actual = world_of("env=family_home", "forecast=perfect", "env.appliances.solar.peak_kw=0.7")
+    believed = replace(actual.held_out, believed=world_of("env=family_home").problem.home)
+    days = believed.spread(0, 1)
+    assert days.forecast(0)["solar.kw"] == pytest.approx(10 * days.signals["solar.kw"][:96])
+    assert days.signals["solar.kw"].min() < -0.1
+
+
+def test_no_made_up_series_joins_real_ones_unasked(tmp_path, tiny_run):
+    table = series_table(8)
+    home, *prices = measured_house(tmp_path, table, {"battery": PARTS["battery"]})[:5]
+    assert tiny_run(home, *prices, "agent=rule")["synthetic"] == []
+    with pytest.raises(SmarthomeError, match="has real series but no prices"):
+        span(home)
+    measured_house(tmp_path, table, APPLIANCES)
+    with pytest.raises(SmarthomeError, match="has real series but no weather"):
+        span(home, *prices)
+    assert tiny_run(home, *prices, "agent=rule", "weather=synthetic")["synthetic"] == ["weather"]
+
+
+def test_a_tariffs_own_rates_get_no_made_up_prices_on_top(tmp_path):
+    house = home_file(tmp_path, {"house": BASE_LOAD}, tariff={"rates": [{"cents_per_kwh": 25}]})
+    assert played(house, "eval.episodes=2").cost_cents.sum() == 48 * 25

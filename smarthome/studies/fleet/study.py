@@ -11,7 +11,7 @@ from smarthome.config.schema import Config, Seed
 from smarthome.config.trees import merged
 from smarthome.errors import SmarthomeError
 from smarthome.homes.fleet import Changes, Ranges, changed, check_ranges, distance, draw_changes
-from smarthome.runner.jobs import synthetic_groups
+from smarthome.runner.jobs import caveats
 from smarthome.schema import NonNegative
 from smarthome.storage.folder import RunFolder
 from smarthome.studies.fleet.one_policy import OnePolicy, obstacle, study_one_policy
@@ -67,7 +67,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     metrics: dict[str, Any] = {
         "agent": config.name("agent"),
         "env": config.name("env"),
-        "synthetic": synthetic_groups(config),
+        **caveats(config),
     }
     if task.homes:
         metrics |= study_transfer(job, fleet[: task.homes], task.harm_pct, folder)
