@@ -46,6 +46,11 @@ class Rule(Agent):
         self, index: int, name: str, wanted: Array, room_kwh: Array, view: View
     ) -> tuple[Array, Array]:
         """The highest legal setting up to the wanted one that fits the room, and what it draws."""
+        if view.legal[np.arange(len(wanted)), index, wanted].all():  # as it nearly always is
+            appliance, state = self.home.appliances[name], view.states[name]
+            kwh = appliance.step(state, wanted, view.now, self._any_draws[name]).kwh
+            if (kwh <= np.maximum(room_kwh, 0)).all():
+                return wanted, kwh
         kwh, count = self.kwh_by_setting(name, view), self.home.setting_counts[index]
         legal = view.legal[:, index, :count]
         fits = kwh <= np.maximum(room_kwh, 0)[:, None]
