@@ -1,76 +1,135 @@
 """Forecasts of load, sun, temperature and prices from their own past.
 
-The forecast is a running mean for each hour of the day, plus the present departure from it, which
-fades. Scenarios add the errors made from the same time of day on earlier days.
+The mean is the usual value at the target's time of day (a running mean over about a week), plus a
+linear correction from 17 features:
+
+- the present value, the recent level, and anomalies (departures from the usual) over the last
+  step, hour and hours, both as they are and in proportion to the spread at the target's time;
+- the latest day's anomaly at and around that time, a slower running mean, and the usual values of
+  the neighbouring hours;
+- what weekends and this day of the week have added;
+- an analogue: what followed on those of the last 24 days whose last hours were most like today's;
+- for a load, the anomalies of the other loads, if there are any.
+
+Each series has a ridge regression for each of some leads, interpolated between them. It is refitted
+every day on sums that forget over 200 days. Load and price keep to the wall clock, while sun and
+temperature ignore clock changes. Price spikes are clipped before they enter the fast means. The
+sun stays under the most that its time of day has had in two weeks, so it is zero at night.
+
+The prior (`history_priors`) has two parts. On the first day, and for a time of day that has never
+been seen, the forecast is a generic day for the kind, sized to the values so far, plus the present
+departure from it, fading. And the regressions start from, and are drawn towards, stated
+coefficients that count as about 12 days of data.
+
+A scenario is the mean plus the errors that this forecaster made from the same time on one earlier
+day: the same day for every series, so errors keep their ties in time and between series. They are
+rescaled to today's spread, kept within bounds, and centred on the mean. Until there are enough
+such days, a fixed autoregressive noise stands in for the missing ones.
 """
 
 from collections.abc import Mapping
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from smarthome.scenarios.history_priors import PRIORS
+from smarthome.schema import Array
 
-_FADE_HOURS = {"load": 2.0, "solar": 2.0, "temperature": 24.0, "price": 2.0}
+if TYPE_CHECKING:
+    from smarthome.scenarios.history_kernels import Coefficients, Tables
 
 
 class History:
-    """Forecasts made at index t use the values up to and including t, and nothing later."""
+    """Forecasts made at index t use the values up to and including t, and nothing later.
+
+    `series` are [T], with NaN in gaps. `kinds` are "load", "solar", "temperature" or "price".
+    `local_time` is the wall clock, [T + horizon_steps]. Nothing is fitted until the first forecast.
+    """
 
     def __init__(
         self,
         series: Mapping[str, Array],
         kinds: Mapping[str, str],
-        local_time: NDArray[np.datetime64],
+        local_time: Array,
         step_minutes: int,
         horizon_steps: int,
     ) -> None:
-        self._kinds = kinds
-        self._step_minutes = step_minutes
-        minutes = local_time.astype("datetime64[m]").astype(np.int64)
-        self._hour = minutes // 60 % 24
-        self._day = (minutes // 1440) - minutes[0] // 1440
-        self._fitted = {name: self._fit(values, kinds[name]) for name, values in series.items()}
+        self._series = {name: np.asarray(values) for name, values in series.items()}
+        self._priors = {name: PRIORS[kinds[name]] for name in series}
+        self._loads = [name for name in series if kinds[name] == "load"]
+        self._length = max(map(len, series.values()), default=len(local_time) - horizon_steps)
+        if len(local_time) < self._length + horizon_steps:
+            raise ValueError("local_time must run on to the end of the last step's horizon")
+        if any(len(values) != self._length for values in series.values()):
+            raise ValueError("the series must be equally long")
+        self._local_time = local_time[: self._length + horizon_steps]
+        self._step_minutes, self._horizon = step_minutes, horizon_steps
+        self._noises: dict[int, dict[str, Array]] = {}
 
-    def mean(self, at: NDArray[np.int64], steps: int) -> dict[str, Array]:
+    def mean(self, at: Array, steps: int) -> dict[str, Array]:
         """The expected values, each [steps, len(at)]; row k is for index `at + k`."""
-        return {name: self._mean(name, np.asarray(at), steps) for name in self._fitted}
+        at = np.array(at, dtype=np.int64)
+        self._check(at.min(initial=0), at.max(initial=0), steps)
+        return {
+            name: self._kernels.forecast(*model, at, steps)[0].T
+            for name, model in self._models.items()
+        }
 
     def scenarios(self, at: int, steps: int, count: int) -> dict[str, Array]:
         """Equally likely paths, each [steps, count]; a column is one future of all the series."""
+        self._check(at, at, steps)
+        if count < 1:
+            raise ValueError(f"cannot make {count} scenarios")
         day = 1440 // self._step_minutes
-        origins = at - day * (-(-steps // day) + np.arange(count))
-        known, origins = origins >= 0, np.maximum(origins, 0)
-        later = np.minimum(origins + np.arange(steps)[:, None], at)
-        paths = {}
-        for name, (filled, _) in self._fitted.items():
-            errors = (filled[later] - self._mean(name, origins, steps)) * known
-            paths[name] = self._signed(name, self._mean(name, np.array([at]), steps) + errors)
-        return paths
+        origins = self._kernels.earlier_days(self._seen, int(at), count, day, self._horizon)
+        if count not in self._noises:
+            self._noises[count] = {name: self._noise(name, count) for name in self._series}
+        return {
+            name: self._kernels.paths(*model, origins, steps, self._noises[count][name])
+            for name, model in self._models.items()
+        }
 
-    def _fit(self, values: Array, kind: str) -> tuple[Array, Array]:
-        profiles = np.empty((self._day.max() + 1, 24))
-        total, weight = np.zeros(24), np.full(24, 1e-9)
-        filled = np.array(values, dtype=float)
-        edges = np.searchsorted(self._day[: len(values)], np.arange(len(profiles) + 1))
-        for day, (start, stop) in enumerate(zip(edges, edges[1:], strict=False)):
-            profiles[day] = total / weight
-            hours, today = self._hour[start:stop], filled[start:stop]
-            seen = np.isfinite(today)
-            total = 0.9 * total + np.bincount(hours[seen], today[seen], 24)
-            weight = 0.9 * weight + np.bincount(hours[seen], minlength=24) + 1e-9
-            today[~seen] = profiles[day, hours[~seen]]
-        return filled, profiles
+    def _check(self, first: int, last: int, steps: int) -> None:
+        # The kernels do not check their indices.
+        if first < 0 or last >= self._length or not 0 < steps <= self._horizon + 1:
+            raise IndexError(
+                f"cannot forecast {steps} steps from {first if first < 0 else last}: "
+                f"the history has {self._length} steps and a horizon of {self._horizon}"
+            )
 
-    def _mean(self, name: str, at: NDArray[np.int64], steps: int) -> Array:
-        filled, profiles = self._fitted[name]
-        ahead = np.arange(steps)[:, None]
-        usual = profiles[self._day[at], self._hour[at + ahead]]
-        kind = self._kinds[name]
-        fade = np.exp(-ahead * self._step_minutes / 60 / _FADE_HOURS[kind])
-        mean = usual + fade * (filled[at] - usual[0]) * (usual > 0 if kind == "solar" else 1)
-        mean[0] = filled[at]
-        return self._signed(name, mean)
+    @cached_property
+    def _kernels(self) -> ModuleType:
+        from smarthome.scenarios import history_kernels  # brings in numba
 
-    def _signed(self, name: str, values: Array) -> Array:
-        return np.maximum(values, 0) if self._kinds[name] in ("load", "solar") else values
+        return history_kernels
+
+    @cached_property
+    def _models(self) -> dict[str, tuple["Tables", "Coefficients"]]:
+        from smarthome.scenarios.history_fit import fit
+        from smarthome.scenarios.history_tables import add_peers, tabulate
+
+        minutes = self._local_time.astype("datetime64[m]").astype(np.int64)
+        tables = {
+            name: tabulate(values, self._priors[name], minutes, self._step_minutes)
+            for name, values in self._series.items()
+        }
+        add_peers([tables[name] for name in self._loads])
+        return {name: (each, fit(each, self._priors[name])) for name, each in tables.items()}
+
+    @cached_property
+    def _seen(self) -> Array:
+        seen = np.zeros(self._length, bool)
+        for values in self._series.values():
+            seen |= np.isfinite(values)
+        return seen
+
+    def _noise(self, name: str, count: int) -> Array:
+        """Errors as the prior expects them, in spreads: a first-order autoregression from zero."""
+        fade = self._models[name][0].fade
+        shocks = np.random.default_rng(list(name.encode())).standard_normal((len(fade), count))
+        noise = np.zeros_like(shocks)
+        for lead in range(1, len(fade)):
+            noise[lead] = fade[1] * noise[lead - 1] + np.sqrt(1 - fade[1] ** 2) * shocks[lead]
+        return noise * np.sqrt(np.pi / 2)  # a spread is a mean absolute error
