@@ -41,17 +41,12 @@ def rows() -> list[tuple[str, float, str, float]]:
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, SMARTHOME_WORKERS="1"):
         folder = Path(scratch)
         sweep(folder / "imports", 2)
-        ours = {
-            "overhead of a job in a sweep": sweep(folder / "own", JOBS),
-            "the same with hydra/launcher=basic": sweep(
-                folder / "basic", JOBS, "hydra/launcher=basic"
-            ),
-        }
+        ours = sweep(folder / "sweep", JOBS)
         peer_seconds = empty_app_seconds(folder)
-    return [(work, seconds, PEER, peer_seconds) for work, seconds in ours.items()]
+    return [("overhead of a job in a sweep", ours, PEER, peer_seconds)]
 
 
-def sweep(folder: Path, jobs: int, *overrides: str) -> float:
+def sweep(folder: Path, jobs: int) -> float:
     """Seconds of overhead for each job. Fails if memory grows with the jobs."""
     run, work_seconds, peaks = train.run, [], []
 
@@ -62,7 +57,7 @@ def sweep(folder: Path, jobs: int, *overrides: str) -> float:
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
         return metrics
 
-    command = ["-m", *SHORT_RUN, f"seed=range({jobs})", f"hydra.sweep.dir={folder}", *overrides]
+    command = ["-m", *SHORT_RUN, f"seed=range({jobs})", f"hydra.sweep.dir={folder}"]
     with patch.object(train, "run", timed_run):
         started = time.process_time()
         smarthome.run(command, verbose=False)
@@ -72,7 +67,7 @@ def sweep(folder: Path, jobs: int, *overrides: str) -> float:
         words = (
             f"peak memory after {jobs} jobs is {growth:.3f} times that after {SETTLED_AFTER_JOBS}"
         )
-        print(f"{folder.name} launcher: {words}", file=sys.stderr)
+        print(words, file=sys.stderr)
         if growth > MOST_GROWTH:
             raise RuntimeError(words)
     return (seconds - sum(work_seconds)) / jobs

@@ -36,7 +36,7 @@ _lock = threading.RLock()
 
 
 class UserFolders(SearchPathPlugin):
-    def manipulate_search_path(self, path: ConfigSearchPath) -> None:  # type: ignore[override]
+    def manipulate_search_path(self, path: ConfigSearchPath) -> None:
         for folder in search_path().before:
             path.prepend("user", f"file://{folder}", SearchPathQuery(provider="main"))
         for folder in search_path().after:

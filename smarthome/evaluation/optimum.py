@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import inspect
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -25,6 +24,7 @@ MOST_BOUNDED = 50
 BOUNDS_BUDGET_SETTINGS = 30_000  # steps × appliances × episodes; a few seconds
 LARGE_PLAN_CELLS = 5_000_000  # three times heater_ev's
 LARGE_PLANS_BUDGET_CELLS = 500_000_000  # a few seconds
+BOUND_TOLERANCE = 0.001  # well above the solvers' own
 PACKAGE = Path(__file__).parents[1]
 SOURCES = (
     *("homes/**/*.py", "weights/*.py", "agents/base.py", "agents/planning/**/*.py"),
@@ -37,6 +37,17 @@ class Optimum:
     returns: Array  # [episodes]; NaN outside a subsample
     kind: str  # "optimal" or "perfect_foresight_bound"
     note: str
+
+    def refuse_if_beaten(self, returns: Array, agent: str) -> None:
+        """Only a bound holds in each episode: an optimum under chance holds on average."""
+        bounds = np.tile(self.returns, len(returns) // len(self.returns))
+        beaten = returns > bounds + BOUND_TOLERANCE * (np.abs(bounds) + 10)
+        if self.kind == "perfect_foresight_bound" and beaten.any():
+            raise SmarthomeError(
+                f"{agent} earned {returns[beaten][0]:.6g} in an episode whose bound is "
+                f"{bounds[beaten][0]:.6g}, so some appliance's equations disagree with its step; "
+                "correct them, or set eval.optimum=false"
+            )
 
 
 def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
@@ -109,6 +120,8 @@ def _bound_returns(problem: Problem, episodes: Episodes) -> Array:
 def _cached(
     compute: Callable[[Problem, Episodes], Array], problem: Problem, episodes: Episodes
 ) -> Array:
+    if _has_plugins(problem):
+        return np.asarray(compute(problem, episodes), dtype=float)
     folder = Path(os.environ.get("SMARTHOME_CACHE") or user_cache_path("smarthome"))
     path = folder / "optimum" / f"{_fingerprint(problem, episodes)}.npy"
     with contextlib.suppress(Exception), path.open("rb") as file:  # damage can raise anything
@@ -141,7 +154,7 @@ def _fingerprint(problem: Problem, episodes: Episodes) -> str:
     for name, array in _arrays({name: getattr(episodes, name) for name in ARRAYS}):
         digest.update(repr((name, array.dtype, array.shape)).encode())
         digest.update(array.tobytes())
-    for source in _sources(problem):
+    for source in _sources():
         with contextlib.suppress(OSError):
             digest.update(source.read_bytes())
     return digest.hexdigest()
@@ -155,11 +168,12 @@ def _arrays(tree: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str,
             yield prefix + name, np.asarray(branch)
 
 
-def _sources(problem: Problem) -> list[Path]:
-    """This package's files that decide the result, and those of any plugin in the problem."""
-    paths = {path for pattern in SOURCES for path in PACKAGE.glob(pattern)}
-    for part in (problem.weights, *problem.home.appliances.values()):
-        for kind in type(part).__mro__:
-            with contextlib.suppress(TypeError, OSError):  # a class without a file
-                paths.add(Path(inspect.getfile(kind)))
-    return sorted(paths)
+def _sources() -> list[Path]:
+    """This package's files that decide the result."""
+    return sorted({path for pattern in SOURCES for path in PACKAGE.glob(pattern)})
+
+
+def _has_plugins(problem: Problem) -> bool:
+    """Their code may lie in any file, so nothing tells when a cached result has gone stale."""
+    parts = (problem.weights, *problem.home.appliances.values(), *problem.home.passives.values())
+    return not all(type(part).__module__.startswith("smarthome.") for part in parts)

@@ -65,5 +65,6 @@ def summarise(episodes: pd.DataFrame, one_span: bool = False) -> dict[str, Any]:
         "return_ci95_over": over,
         "return_by_seed": by_seed.mean(1).tolist(),
         **regret(returns, optimal),
+        "optimum_episodes": int(np.isfinite(optimal).sum()) // len(by_seed),
         **{name: None if np.isnan(mean) else float(mean) for name, mean in measures.items()},
     }

@@ -35,6 +35,9 @@ def summary_table(metrics: dict[str, Any]) -> pd.DataFrame:
         rows[f"  95% over {over}"] = over
     if first["optimal_return"] is not None:
         optimum = OPTIMUM_NAMES[first["optimum_kind"]]
+        if (some := first.get("optimum_episodes", first["episodes"])) < first["episodes"]:
+            rows[f"Return, on {some} of the episodes"] = "return_there"
+            optimum += f", on those {some}"
         rows |= {optimum: "optimal_return", "  Regret": "regret", "  Regret (%)": "regret_pct"}
     rows |= {label(name): name for name in metrics["measures"]}
     if "bill_cents" in first:
@@ -43,6 +46,8 @@ def summary_table(metrics: dict[str, Any]) -> pd.DataFrame:
     def cell(score: dict[str, Any], key: str) -> str:
         if key in ("seeds", "episodes", "blocks of days"):
             return interval(score["return_ci95"]) if score["return_ci95_over"] == key else ""
+        if key == "return_there":
+            return number(score["optimal_return"] - score["regret"])
         return number(score[key])
 
     columns = {name: [cell(score, key) for key in rows.values()] for name, score in scores.items()}

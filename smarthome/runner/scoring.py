@@ -49,6 +49,8 @@ def evaluate(
     baseline = _with_seeds({0: ruled.episodes})
     best = optimum(problem, episodes) if config.eval.optimum else None
     if best:
+        best.refuse_if_beaten(by_episode["return"].to_numpy(), config.name("agent"))
+        best.refuse_if_beaten(baseline["return"].to_numpy(), "rule")
         by_episode["optimal_return"] = np.tile(best.returns, len(agents))
         baseline["optimal_return"] = best.returns
 

@@ -1,10 +1,11 @@
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
+from smarthome import SmarthomeError
 from smarthome.evaluation import optimum as module
 from smarthome.evaluation.optimum import optimum
 from smarthome.evaluation.play import play
@@ -92,9 +93,9 @@ def test_every_input_and_the_source_have_their_own_entry(heater, cache, tmp_path
     assert len({optimum(*variant).returns.sum() for variant in variants * 2}) == 5
     assert len(list(cache.iterdir())) == 5
 
-    assert {"heater.py", "kernels.py", "schedule.py"} <= {p.name for p in module._sources(problem)}
+    assert {"heater.py", "kernels.py", "schedule.py"} <= {p.name for p in module._sources()}
     source = tmp_path / "physics.py"
-    monkeypatch.setattr(module, "_sources", lambda problem: [source])
+    monkeypatch.setattr(module, "_sources", lambda: [source])
     for text in ("before", "after"):
         source.write_text(text)
         optimum(*heater)
@@ -123,3 +124,21 @@ def test_a_damaged_entry_is_worked_out_again_and_mended(heater, cache, damage):
 def test_a_cache_that_cannot_be_written_is_no_error(heater, cache):
     cache.parent.write_text("a file where the folder should be")
     assert np.isfinite(optimum(*heater).returns).all()
+
+
+def test_a_home_with_a_plug_in_is_never_cached(heater, cache):
+    problem, episodes = heater
+    own = problem.home.appliances["heater"]
+    plug_in = type("Outside", (type(own),), {"__module__": "outside"})
+    values = {field.name: getattr(own, field.name) for field in fields(own)}
+    home = replace(problem.home, appliances={"heater": plug_in(**values)})
+    assert np.isfinite(optimum(replace(problem, home=home), episodes).returns).all()
+    assert not cache.exists()
+
+
+def test_a_return_above_the_bound_is_an_error():
+    bound = module.Optimum(returns=np.array([-50, np.nan]), kind="perfect_foresight_bound", note="")
+    bound.refuse_if_beaten(np.array([-49.99, 7, -60, 7]), "rule")
+    replace(bound, kind="optimal").refuse_if_beaten(np.array([-40.0, 7]), "rule")
+    with pytest.raises(SmarthomeError, match="rule earned -40 in an episode whose bound is -50"):
+        bound.refuse_if_beaten(np.array([-60.0, 7, -40, 7]), "rule")

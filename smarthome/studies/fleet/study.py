@@ -7,6 +7,7 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from smarthome.agents.learning.ppo.settings import PpoSettings
+from smarthome.config.nodes import parse
 from smarthome.config.schema import Config, Seed
 from smarthome.config.trees import merged
 from smarthome.errors import SmarthomeError
@@ -30,7 +31,7 @@ class FleetOptions(Trials):
 
     def ranges_of(self, config: Config) -> Ranges:
         own = config.plain["presets"].get("ranges", {})
-        return dict(merged(own, self.ranges.get(config.name("env"), {})))
+        return parse(Ranges, merged(own, self.ranges.get(config.name("env"), {})), "ranges")
 
     def check(self, config: Config) -> None:
         super().check(config)
