@@ -4,7 +4,8 @@ path: ???
 indoor_column: ???
 outdoor_column: ???
 power_columns: ???  # a list: what each heater, heat pump or cooler drew
-sun_column: null  # null: found by its name; false: leave sunshine out
+sun_column: null  # null: found by its name or unit
+use_sun: true
 kinds: null  # for each power column: heater, heat_pump, cooler, or null to infer it
 efficiencies: null  # for each power column: heat over power, or null to fit it
 test_hours: null  # held out at the end; null: a quarter of the log

@@ -139,7 +139,8 @@ def test_gaps_other_units_and_stamps_at_the_end_give_the_same_house(calibrate):
     log = house_log(days=16)
     log.columns = ["time", "Ti", "Ta", "sun", "P"]
     log[["Ti", "Ta"]] = log[["Ti", "Ta"]] * 1.8 + 32
-    log["sun"] /= 1000
+    log["sun"] = log["sun"].where(log["sun"] > 1) / 1000  # silent at night
+    log.loc[[250, 700], "Ti"] = 32  # a sensor's glitch
     log[["Ta", "sun", "P"]] = log[["Ta", "sun", "P"]].shift()
     log.loc[300:330, "Ti"] = log.loc[400:410, "P"] = np.nan
     log = log.drop(index=[*range(100, 160), *range(650, 670)])
@@ -150,8 +151,9 @@ def test_gaps_other_units_and_stamps_at_the_end_give_the_same_house(calibrate):
     assert results["test_rmse_c"] < 0.15
 
 
-def test_a_backup_that_never_ran_is_left_out(calibrate):
-    results = calibrate(house_log(days=6).assign(backup_kw=0))
+def test_an_idle_backup_and_unwanted_sunshine_are_left_out(calibrate):
+    results = calibrate(house_log(days=6).assign(backup_kw=0), "task.use_sun=false")
+    assert "sun" not in results["structure"]
     assert list(home_of(results)["appliances"]) == ["power"]
 
 

@@ -13,6 +13,8 @@ from smarthome.signals.signal import HOUR_S, Signal, to_seconds
 SHORTEST_STEP_S = 600  # finer logs are averaged: a zone says nothing about single minutes
 LONGEST_STEP_S = 3 * HOUR_S
 MOST_DAYS = 400
+GLITCH_C = 5.0  # no room goes this far and back within two readings
+DUSK_KW_PER_M2, LONGEST_NIGHT_HOURS = 0.1, 18
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -91,9 +93,9 @@ def align(
     log = HouseLog(
         start=start,
         step_hours=step_s / HOUR_S,
-        indoor_c=np.where(is_fresh, indoor.values.to_numpy()[latest], np.nan),
+        indoor_c=np.where(is_fresh, _without_glitches(indoor.values.to_numpy())[latest], np.nan),
         outdoor_c=means(outdoor),
-        sun_kw_per_m2=np.zeros(len(grid_s)) if sun is None else means(sun),
+        sun_kw_per_m2=np.zeros(len(grid_s)) if sun is None else _dark_nights(means(sun), step_s),
         power_kw=np.array([means(power) for power in powers]),
         power_names=tuple(power.notes["column"] for power in powers),
     )
@@ -101,6 +103,21 @@ def align(
     if not len(complete):
         raise SmarthomeError("has no time at which all of these columns have a value.")
     return log.part(complete[0], complete[-1] + 1 + stamps_end)
+
+
+def _without_glitches(indoor_c: Array) -> Array:
+    usual_c = pd.Series(indoor_c).rolling(3, center=True).median().to_numpy()
+    return np.where(np.abs(indoor_c - usual_c) > GLITCH_C, np.nan, indoor_c)
+
+
+def _dark_nights(sun_kw_per_m2: Array, step_s: int) -> Array:
+    """Some sensors write nothing from dusk to dawn."""
+    sun = pd.Series(sun_kw_per_m2)
+    gap_s = step_s * sun.isna().groupby(sun.notna().cumsum()).transform("sum")
+    is_night = (np.fmax(sun.ffill(), sun.bfill()) < DUSK_KW_PER_M2) & (
+        gap_s <= LONGEST_NIGHT_HOURS * HOUR_S
+    )
+    return sun.mask(sun.isna() & is_night, 0.0).to_numpy()
 
 
 def _step_s(signals: Sequence[Signal]) -> int:

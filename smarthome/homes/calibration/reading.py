@@ -45,10 +45,12 @@ def _find_columns(file: LogFile, table: Table) -> tuple[int, int, list[int], int
     outdoor = table.find(file.outdoor_column, "outdoor_column")
     powers = [table.find(name, "power_columns") for name in file.power_columns]
     taken = [indoor, outdoor, *powers]
-    if file.sun_column is None:
+    if not file.use_sun:
+        sun = None
+    elif file.sun_column is None:
         sun = _likely_sun_column(table, taken)
     else:
-        sun = table.find(file.sun_column, "sun_column") if file.sun_column else None
+        sun = table.find(file.sun_column, "sun_column")
     for column in taken:
         if [*taken, sun].count(column) > 1:
             raise SmarthomeError(
@@ -69,7 +71,7 @@ def _likely_sun_column(table: Table, taken: list[int]) -> int | None:
     ]
     if len(found) > 1:
         raise SmarthomeError(
-            f"may have sunshine in {table.listed(found)}. Set sun_column to one, or to false."
+            f"may have sunshine in {table.listed(found)}. Set sun_column to one, or use_sun=false."
         )
     return found[0] if found else None
 

@@ -18,7 +18,8 @@ class LogFile(FileSource):
     indoor_column: str
     outdoor_column: str
     power_columns: tuple[str, ...]
-    sun_column: Literal[False] | str | None = None  # None: found by its name
+    sun_column: str | None = None  # None: found by its name
+    use_sun: bool = True
     kinds: tuple[Literal["heater", "heat_pump", "cooler"] | None, ...] | None = None
     efficiencies: tuple[Annotated[float, Ge(0.05), Le(20)] | None, ...] | None = None
     temperature_unit: str | None = None
