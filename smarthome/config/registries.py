@@ -85,6 +85,7 @@ AGENTS = Registry(
         "optimal": ("planning.settings:OptimalSettings", "planning.optimal:Optimal"),
         "convex": ("planning.settings:ConvexSettings", "planning.program.convex:Convex"),
         "rule": ("base:AgentSettings", "rule:Rule"),
+        "timer": ("base:AgentSettings", "timer.agent:Timer"),
         "random": ("base:AgentSettings", "random:Random"),
     },
 )

@@ -1,0 +1,1 @@
+"""Timers and a load limiter: what a careful owner can set up without an optimiser."""
