@@ -33,6 +33,13 @@ SIZES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
         700,
         lambda n: ["agent=rule", "env=nrel_home", f"prices.days={n}", f"weather.days={n}"],
     ),
+    "days of one span": (
+        365,
+        lambda n: [
+            *("agent=rule", "env=family_home", "eval.held_out_share=1"),
+            *(f"prices.days={n}", f"weather.days={n}"),
+        ],
+    ),
 }
 
 
