@@ -1,6 +1,6 @@
 """The `env` node of a home with settings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from smarthome.config.nodes import parse, parse_named, plain
@@ -15,6 +15,9 @@ from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.schema import Settings
 
 EVERY_SENSOR = "full"
+# In two days a learner passes the hour at which its window ends, so it learns what a state is worth
+# there. In one day it would bootstrap from a guess.
+WINDOW_HOURS = 48
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +43,11 @@ class HomeNode(Settings):
             )
 
 
-def parse_home(node: object, priced: bool) -> tuple[Home, dict[str, Any]]:
+def parse_home(node: dict[str, Any], priced: bool) -> tuple[Home, dict[str, Any]]:
     """The home, and its node with every default filled in."""
     env = parse(HomeNode, node, "env")
+    if env.carry_over and "episode_hours" not in node.get("clock", ()):
+        env = replace(env, clock=replace(env.clock, episode_hours=WINDOW_HOURS))
     given = {name: entry for name, entry in env.appliances.items() if entry is not None}
     known = [name for name, entry in given.items() if "kind" in entry]
     for name in given.keys() - known:

@@ -14,6 +14,7 @@ from smarthome.homes.clock import Clock, steps_left
 from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HOME, Home
+from smarthome.homes.settlement import StoredEnergy
 from smarthome.schema import Array
 
 SPIKE_RATIO = 1.3  # to the median price; a flexible load avoids steps that are dearer
@@ -28,12 +29,14 @@ def potentials(home: Home, episodes: Episodes, states: dict[str, State]) -> Arra
     price = episodes.signals[IMPORT_PRICE][:steps]
     usual = np.minimum(price, SPIKE_RATIO * np.median(np.abs(price), axis=0))
     mean_to_end = usual[::-1].cumsum(0)[::-1] / np.arange(steps, 0, -1)[:, None]
-    if home.clock.carries_over:  # the prices go on past the window's edge
-        mean_to_end = np.broadcast_to(usual.mean(0), usual.shape)
     mean_to_end = np.vstack([mean_to_end, mean_to_end[-1]])
+    now = StoredEnergy(home, episodes).now
     for name, appliance in home.appliances.items():
         channel = home.channel_index[HOME if home.tariff.billing == "net" else name, "energy"]
-        cents[..., channel] += _worth_cents(appliance, states[name], mean_to_end, home.clock)
+        if home.clock.carries_over:  # as in the settlement, since no edge may matter
+            cents[..., channel] += appliance.held_kwh(states[name], now) * usual.mean(0)
+        else:
+            cents[..., channel] += _worth_cents(appliance, states[name], mean_to_end, home.clock)
     return cents
 
 
