@@ -87,6 +87,8 @@ def for_hydra(choices: dict[str, Override]) -> tuple[list[str], dict[str, Any]]:
             home = home_file.as_option(Path(absolute(option)))
         elif group != "experiment" or override.value() is not None:
             check_option(group, option)
+            if group == "env":  # refuses what would keep Hydra busy for good
+                home_file.read_home(option_files(group)[option])
             texts.append(f"{group}='{option}'")
     return texts, home
 

@@ -144,13 +144,16 @@ def _see_through(launcher: Any, tickets: Tickets, batch: set[int], paths: Sequen
                 _ = job.return_value  # raises what the job raised
         except Exception as error:
             shared_pool, text = isinstance(error, BrokenExecutor), traceback.format_exc()
-        lost = tickets.wait_for_lost() & batch
-        if not lost and not tickets.having("ended") & batch:
-            raise SmarthomeError(f"the launcher ran no job: {cause_in(text)}")
+        lost, ended = tickets.wait_for_lost() & batch, tickets.having("ended") & batch
         for ticket in lost:
             tickets.file(ticket, "started").unlink()
+        if not shared_pool:
+            # A cluster's launcher stops at its first failure. Later jobs may only be requeued.
+            lost &= {min(batch - ended, default=None)}
+        if not lost and not ended:
+            raise SmarthomeError(f"the launcher ran no job: {cause_in(text)}")
         for ticket in sorted(lost):
-            if shared_pool and len(lost) > 1:  # one death took the others along; find out whose
+            if len(lost) > 1:  # one death took the others along; find out whose
                 _see_through(launcher, tickets, {ticket}, paths)
             else:
                 record_failure(paths[ticket], f"{DIED}\n{text}")

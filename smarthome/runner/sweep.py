@@ -65,7 +65,7 @@ class Plan:
             return RunFolder(self._path, self.verbose)
         return RunFolder.fresh("sweep", self.verbose)
 
-    def queue(self, folder: RunFolder, first: int = 0, **facts: Any) -> None:
+    def queue(self, folder: RunFolder, first: int = 0, search: bool = False) -> None:
         """Save the jobs from number `first` on."""
         if not first:
             folder.refuse_if_used()
@@ -74,7 +74,7 @@ class Plan:
         folder.write_json(QUEUE, {job.folder: job.packed for job in self.jobs[first:]})
         values, folders, _ = zip(*self.jobs, strict=True)
         folder.write_json(JOB_LIST, {"jobs": values, "folders": folders})
-        write_stamp(folder, "sweep", **facts)
+        write_stamp(folder, "sweep", search=search)
         given = {"overrides": self.command.overrides, "launcher": self.command.launcher_overrides}
         folder.write_config(given | {"rerun": self.command.rerun})
 
@@ -103,7 +103,7 @@ def start_sweep(plan: Plan, source: RunFolder | None) -> RunFolder:
         sweep(plan.hydra, plan.swept, take)
     folder = plan.new_folder()
     with folder.locked():
-        plan.queue(folder)
+        plan.queue(folder, search=bool(source and source.read_json(STAMP).get("search")))
         finish_sweep(folder, plan.command, source)
     return folder
 

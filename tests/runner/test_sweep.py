@@ -1,5 +1,6 @@
 import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from smarthome import SmarthomeError
 from smarthome.cli import main
 from smarthome.config.compose import configure
 from smarthome.config.registries import AGENTS
+from smarthome.runner import launchers
 from smarthome.runner.jobs import Results
 from smarthome.runner.parallel import run_jobs
+from smarthome.runner.workers import Surroundings
 from smarthome.storage.folder import RunFolder
 from tests.runner.job_helpers import QUICK, Fickle, FickleSettings, same_files
 
@@ -159,3 +162,23 @@ def test_a_tasks_jobs_go_through_the_launcher_that_the_command_names(tiny_run):
     assert len(list(results.path.glob(".launches/*/*.ended"))) == 2
     with pytest.raises(SmarthomeError, match="no effect on a single run"):
         tiny_run("hydra/launcher=basic")
+
+
+def test_a_requeued_job_is_awaited_when_an_earlier_one_dies(tmp_path):
+    paths = [tmp_path / name for name in ("dies", "requeued")]
+    tickets = launchers.Tickets(tmp_path, Surroundings.here(), 0)
+    for ticket, path in enumerate(paths):
+        RunFolder(path).write_config(configure([*QUICK, "agent=rule"]).plain)
+        tickets.file(ticket, "job").write_text(str(path))
+
+    def launch(overrides, first):
+        if first == 0:
+            for ticket in (0, 1):
+                tickets.file(ticket, "started").touch()
+            raise RuntimeError("job 0 was killed")
+        tickets(SimpleNamespace(ticket=1))
+        return []
+
+    launchers._see_through(SimpleNamespace(launch=launch), tickets, {0, 1}, paths)
+    assert [RunFolder(path).finished for path in paths] == [False, True]
+    assert [tickets.file(n, "ended").read_text() for n in (0, 1)] == [launchers.DIED, ""]
