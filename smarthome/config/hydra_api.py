@@ -54,6 +54,8 @@ def borrowed() -> Iterator[None]:
             yield
         except SmarthomeError:
             raise
+        except RecursionError:
+            raise SmarthomeError("a config's defaults lead back to itself; rename it") from None
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
             cause = str(error) or str(error.__cause__)
             cause = cause.partition("Config search path")[0].partition("To append to")[0]

@@ -279,9 +279,7 @@ def _assumptions(config: Config, home: Home, timeline: Timeline) -> list[str]:
             "prices set env.tariff.known_price_hours=0"
         )
     if home.tariff.has_rates and ("price" in timeline.series or config.name("prices") == "hourly"):
-        lines.append(
-            "the tariff's rates are added to the prices; prices=none leaves only them"
-        )
+        lines.append("the tariff's rates are added to the prices; prices=none leaves only them")
     if home is not config.home:
         lines.append(
             "each hour is billed at its mean price; env.tariff.settlement_minutes changes that"

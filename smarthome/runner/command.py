@@ -155,8 +155,8 @@ def folder_name(
     about = hydra["job"] | {"num": job, "id": job, "override_dirname": escaped(dirname)}
     if text == "${hydra.job.num}":  # the default, which a sweep asks for many times
         return str(job)
-    known = escaped(config.plain | {"presets": {}}) | {"folder": text}
-    return os.path.normpath(str(resolved(known, hydra | {"job": about})["folder"]))
+    known = escaped(config.plain | {"presets": {}}) | {"the folder": text}
+    return os.path.normpath(str(resolved(known, hydra | {"job": about})["the folder"]))
 
 
 def config_for(overrides: Sequence[str], rerun: str | None = None) -> Config:

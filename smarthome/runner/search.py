@@ -44,6 +44,8 @@ class Search:
     def run(self) -> RunFolder:
         if not self.plan.swept:
             raise SmarthomeError("there is nothing to search; add 'KEY=interval(LOW,HIGH)'")
+        if (sampler := self.plan.hydra["sweeper"].get("sampler", {})).get("seed", 0) is None:
+            sampler["seed"] = 0  # so that a search can be repeated
         with self._held:
             try:
                 sweep(self.plan.hydra, self.plan.swept, self._try)

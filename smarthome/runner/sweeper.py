@@ -95,5 +95,7 @@ def sweep(hydra: dict[str, Any], swept: list[str], take: Batch) -> None:
             getattr(sweeper, "sweeper", sweeper).launcher = HandOver(take)  # plug-ins wrap theirs
             sweeper.validate_batch_is_legal = lambda batch: None  # `take` checks more
             sweeper.sweep(swept)
-        except HydraException as error:
-            raise SmarthomeError(f"the sweeper: {error}") from None
+        except SmarthomeError:
+            raise
+        except (HydraException, ValueError, AssertionError) as error:
+            raise SmarthomeError(f"cannot sweep over {' '.join(swept)}: {error}") from error
