@@ -53,8 +53,10 @@ class Optimum:
 def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     """What `agent=optimal` earns where it applies, else a bound; None if there is neither."""
     home = problem.home
-    if home.clock.carries_over:
+    if not home.appliances:
         return None
+    if home.clock.carries_over:
+        return _span_bound(problem, episodes)
     if reason := OptimalSettings().obstacle(home):
         kind, compute = "perfect_foresight_bound", _bound_returns
         note = f"a bound that knows every draw; no optimum, since {reason}"
@@ -70,6 +72,23 @@ def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     if len(chosen) < len(episodes):
         note += f"; on {len(chosen)} of {len(episodes)} episodes, {which}"
     return Optimum(returns=returns, kind=kind, note=note)
+
+
+def _span_bound(problem: Problem, episodes: Episodes) -> Optimum | None:
+    """One number bounds a span. A single day can beat its share, by using what another stored."""
+    days, size = len(episodes.clock.day_starts), episodes.clock.steps * len(problem.home.appliances)
+    if size > BOUNDS_BUDGET_SETTINGS:
+        totals = np.full(len(episodes), np.nan)
+        note = (
+            f"none, since steps × appliances is {size:,} and the bound takes at most "
+            f"{BOUNDS_BUDGET_SETTINGS:,}; score fewer days with eval.episodes"
+        )
+    elif np.isnan(totals := _cached(_bound_returns, problem, episodes)).all():
+        return None
+    else:
+        note = "a bound on the whole span that knows every draw; each day has an equal share of it"
+    returns = np.repeat(totals / days, days)
+    return Optimum(returns=returns, kind="perfect_foresight_bound", note=note)
 
 
 def _worth_solving(problem: Problem, episodes: Episodes) -> tuple[Array, str]:

@@ -3,10 +3,17 @@
 import numpy as np
 
 from smarthome.homes.appliances.base import LOCAL_MINUTE, Now, State
+from smarthome.homes.clock import Clock
 from smarthome.homes.derived import IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HOME, Home
 from smarthome.schema import Array
+
+
+def mean_conditions(clock: Clock, signals: dict[str, Array]) -> Now:
+    """The mean of signals [steps, homes], as if they were those of one step."""
+    means = {name: values.mean(0) for name, values in signals.items()}
+    return Now(clock, 0, clock.hour(0), means | {LOCAL_MINUTE: signals[LOCAL_MINUTE][0]})
 
 
 class StoredEnergy:
@@ -14,9 +21,8 @@ class StoredEnergy:
 
     def __init__(self, home: Home, episodes: Episodes) -> None:
         self._home, self._starts, clock = home, episodes.starts, episodes.clock
-        means = {name: values[: clock.steps].mean(0) for name, values in episodes.signals.items()}
-        means[LOCAL_MINUTE] = episodes.signals[LOCAL_MINUTE][0]
-        self.now = Now(clock, 0, clock.hour(0), means)
+        scored = {name: values[: clock.steps] for name, values in episodes.signals.items()}
+        self.now = mean_conditions(clock, scored)
 
     def credit(self, rewards: Array, states: dict[str, State]) -> Array:
         """Add it to the `energy` rewards [channels, homes]. Returns what it adds to the bill."""

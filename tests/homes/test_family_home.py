@@ -8,8 +8,6 @@ import pandas as pd
 import pytest
 
 from smarthome.agents.base import AgentSettings, Problem
-from smarthome.agents.planning.mpc import Mpc
-from smarthome.agents.planning.program.bound import perfect_foresight_returns
 from smarthome.agents.rule import Rule
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
@@ -147,27 +145,3 @@ def test_load_and_solar_come_from_files(tmp_path):
 def test_the_family_home_suits_every_learner():
     home = configure(["env=family_home", "agent=centralized_dqn"]).home
     assert math.prod(home.setting_counts) <= MOST_JOINT_ACTIONS
-
-
-@pytest.mark.parametrize("env", ["family_home", MY_HOME], ids=["family_home", "my_home"])
-def test_mpc_saves_more_than_it_would_cost_to_match_the_stores_of_the_rule(env):
-    config = configure([f"env={env}", "agent=mpc"])
-    world = build_world(config)
-    problem, episodes = world.problem, world.training.spread(3, 1)
-    rule = play(Rule(AgentSettings(), problem), problem, episodes)
-    mpc = play(Mpc(config.agent, problem), problem, episodes)
-    assert rule.returns < mpc.returns < perfect_foresight_returns(problem, episodes)
-    saved_cents = sum(
-        (mpc.rewards - rule.rewards)[..., index].sum()
-        for index, channel in enumerate(problem.home.channels)
-        if channel.owner == "home"
-    )
-    # A degree of either house holds under 8 kWh of heat, and a kWh seldom costs 35 cents.
-    owed_kwh = sum(
-        kwh_each * max(states[key][-1, 0] - mpc.states[name][key][-1, 0], 0)
-        for name, states in rule.states.items()
-        for key, kwh_each in (("indoor_c", 8), ("stored_kwh", 1), ("soc_kwh", 1))
-        if key in states
-    )
-    assert saved_cents > 35 * owed_kwh
-    assert not any(np.any(states.get("missed_steps")) for states in mpc.states.values())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from smarthome.agents.base import Agent, Problem, View
+from smarthome.agents.base import Action, Agent, Problem, View
 from smarthome.agents.planning.settings import MpcSettings
 from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
@@ -27,7 +27,7 @@ class Mpc(Agent):
             self.planner = ProgramPlanner(settings.program, problem)
         self.most_homes = self.planner.most_homes
 
-    def act(self, view: View) -> Array:
+    def act(self, view: View) -> Array | Action:
         return self.planner.act(view)
 
     def action_values(self, view: View) -> Array:

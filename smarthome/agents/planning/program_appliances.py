@@ -1,6 +1,7 @@
 """Each kind of appliance as constraints and costs.
 
 In the equations u is the setting in a step, x' a state at its end, and Δt its length in hours.
+End penalties apply to separate episodes. Where time runs on, what is held at the end is valued.
 """
 
 from functools import singledispatch
@@ -12,7 +13,7 @@ from scipy import sparse
 from smarthome.agents.planning.program.builder import Program, Use
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.air_conditioner import AirConditioner
-from smarthome.homes.appliances.base import Appliance, State
+from smarthome.homes.appliances.base import Adjustable, Appliance, State, is_continuous
 from smarthome.homes.appliances.battery import Battery
 from smarthome.homes.appliances.deferrable import (
     DeferrableLoad,
@@ -20,12 +21,14 @@ from smarthome.homes.appliances.deferrable import (
     UninterruptibleLoad,
 )
 from smarthome.homes.appliances.ev_charger import EvCharger
-from smarthome.homes.appliances.heater import Heater
+from smarthome.homes.appliances.heater import USEFUL_SURPLUS_C, Heater
 from smarthome.homes.appliances.water_heater import WaterHeater
 from smarthome.homes.clock import steps_left
 from smarthome.schema import Array
 
 REACH_DEGREES = 5.0  # how far from comfort the straight lines follow a squared cost
+FAR_DEGREES = 200.0  # from comfort; no house gets there
+PHYSICS = {"step", "step_kw", "held_kwh"}
 
 
 @singledispatch
@@ -35,6 +38,23 @@ def formulate(appliance: Appliance, name: str, program: Program) -> Use:
         f"env.appliances.{name}: the kind {type(appliance).__name__} cannot be planned as a "
         f"program; register its equations with {__name__}.formulate.register"
     )
+
+
+def formulated(name: str, program: Program) -> Use:
+    """Refuses a subclass with physics of its own, which its parent's equations would misstate."""
+    appliance = program.outlook.home.appliances[name]
+    for kind in type(appliance).__mro__:
+        if kind in formulate.registry:
+            break
+        if PHYSICS & vars(kind).keys():
+            return formulate.dispatch(object)(appliance, name, program)
+    return formulate(appliance, name, program)
+
+
+def _setting(appliance: Adjustable, program: Program) -> cp.Expression:
+    """Any power is a setting that need not be whole."""
+    variable = program.amount if is_continuous(appliance) else program.count
+    return variable(appliance.setting_count - 1)
 
 
 def _state_and_weight(name: str, program: Program) -> tuple[State, Array]:
@@ -48,7 +68,7 @@ def _heater(heater: Heater, name: str, program: Program) -> Use:
     cost = penalty·Δt·(T' − T_set)², and end_penalty·max(0, T_set − T') at the end
     """
     (state, weight), now = _state_and_weight(name, program), program.outlook.every_step
-    setting, indoor_c = program.count(heater.setting_count - 1), cp.Variable(program.steps)
+    setting, indoor_c = _setting(heater, program), cp.Variable(program.steps)
     idle_c = heater.next_indoor_c(np.zeros(1), 0.0, now)
     rise_c = heater.next_indoor_c(np.zeros(1), heater.kw_per_setting, now) - idle_c
     kept_c = heater.inertia(program.clock) * program.before(indoor_c, state["indoor_c"])
@@ -58,6 +78,8 @@ def _heater(heater: Heater, name: str, program: Program) -> Use:
     error_c, step_hours = indoor_c - heater.setpoint_c, program.clock.step_hours
     program.pay_square(weight * heater.penalty * step_hours, error_c, -error_c, reach=REACH_DEGREES)
     program.pay_shortfall(weight * heater.end_penalty, indoor_c, heater.setpoint_c)
+    knots_c = [heater.setpoint_c + off for off in (-FAR_DEGREES, USEFUL_SURPLUS_C, FAR_DEGREES)]
+    program.hold_level(name, "indoor_c", indoor_c, knots_c)
     return Use(setting, heater.kw_per_setting * step_hours * setting, heater.max_kw * step_hours)
 
 
@@ -84,6 +106,8 @@ def _air_conditioner(unit: AirConditioner, name: str, program: Program) -> Use:
     low_f, high_f = unit.band_f
     outside_f = (indoor_f - high_f, low_f - indoor_f)
     program.pay_square(weight * unit.penalty, *outside_f, reach=REACH_DEGREES)
+    knots_f = (low_f - FAR_DEGREES, low_f, high_f + FAR_DEGREES)
+    program.hold_level(name, "indoor_f", indoor_f, knots_f)
     step_kwh = unit.power_kw * program.clock.step_hours
     return Use(on, step_kwh * on, step_kwh)
 
@@ -106,6 +130,7 @@ def _water_heater(tank: WaterHeater, name: str, program: Program) -> Use:
     )
     program.pay(weight * tank.penalty, missing_kwh)
     program.pay_shortfall(weight * tank.end_penalty, stored_kwh, tank.start_kwh)
+    program.hold_level(name, "stored_kwh", stored_kwh, (0, tank.capacity_kwh))
     step_kwh = tank.power_kw * clock.step_hours
     return Use(on, step_kwh * on, step_kwh)
 
@@ -117,7 +142,8 @@ def _battery(battery: Battery, name: str, program: Program) -> Use:
     cost = penalty·max(0, reserve·E_0 − E') at the end
     """
     (state, weight), levels = _state_and_weight(name, program), battery.levels or 1
-    charge, deliver, delivering = program.count(levels), program.count(levels), program.count()
+    variable = program.count if battery.levels else program.amount
+    charge, deliver, delivering = variable(levels), variable(levels), program.count()
     first_levels, step_hours = [1, levels + 1], program.clock.step_hours
     drawn_in, drawn_out = battery.drawn_kw[first_levels] * step_hours
     stored_in, stored_out = battery.stored_kw[first_levels] * step_hours
@@ -127,12 +153,14 @@ def _battery(battery: Battery, name: str, program: Program) -> Use:
         stored_kwh == before_kwh + stored_in * charge + stored_out * deliver,
         charge <= levels * (1 - delivering),
         deliver <= levels * delivering,
-        delivering <= deliver,
     )
+    if battery.levels:
+        program.require(delivering <= deliver)
     reserve_kwh = battery.reserve_share * battery.start_kwh
     program.pay_shortfall(weight * battery.penalty, stored_kwh, reserve_kwh)
+    program.hold_level(name, "stored_kwh", stored_kwh, (0, battery.capacity_kwh))
     return Use(
-        setting=charge + deliver + levels * delivering,
+        setting=charge + deliver + levels * delivering if battery.levels else 0 * charge,
         kwh=drawn_in * charge + drawn_out * deliver,
         most_kwh=drawn_in * levels,
         least_kwh=drawn_out * levels,
@@ -149,30 +177,76 @@ def _ev_charger(car: EvCharger, name: str, program: Program) -> Use:
     """
     (state, weight), visits = _state_and_weight(name, program), program.outlook.visits[name]
     plugged_in, most_kwh = visits.present > 0, car.max_kw * program.clock.step_hours
-    setting, full = program.count(car.setting_count - 1), program.count(plugged_in.max(1))
-    kwh, soc_kwh = program.amount(), program.amount(car.capacity_kwh)
-    offered_kwh = car.kw_per_setting * program.clock.step_hours * setting
-    stays = ~visits.arrives
-    kept_kwh = cp.multiply(program.given(stays), program.before(soc_kwh, 0.0))
-    brought_kwh = visits.arrival_kwh + np.eye(program.steps, 1) * stays * state["soc_kwh"]
-    program.require(
-        soc_kwh == kept_kwh + program.given(brought_kwh) + kwh,
-        setting <= program.given(plugged_in * (car.setting_count - 1)),
-        kwh <= offered_kwh,
-        kwh >= offered_kwh - most_kwh * full,
-        soc_kwh >= car.capacity_kwh * full,
-    )
+    setting, soc_kwh = _setting(car, program), program.amount(car.capacity_kwh)
+    program.require(setting <= program.given(plugged_in * (car.setting_count - 1)))
+    kwh = offered_kwh = car.kw_per_setting * program.clock.step_hours * setting
+    if not is_continuous(car):
+        kwh, full = program.amount(), program.count(plugged_in.max(1))
+        program.require(
+            kwh <= offered_kwh,
+            kwh >= offered_kwh - most_kwh * full,
+            soc_kwh >= car.capacity_kwh * full,
+        )
+    billed_kwh = cp.multiply(program.given(visits.present), kwh)
+    if program.clock.carries_over:
+        _carry_debt(car, name, soc_kwh, kwh, program)
+    else:
+        stays = ~visits.arrives
+        kept_kwh = cp.multiply(program.given(stays), program.before(soc_kwh, 0.0))
+        brought_kwh = visits.arrival_kwh + np.eye(program.steps, 1) * stays * state["soc_kwh"]
+        program.require(soc_kwh == kept_kwh + program.given(brought_kwh) + kwh)
     if len(leaving := np.flatnonzero(visits.leaves.any(1))):
         rate = (weight * car.penalty * visits.leaves)[leaving]
         program.pay_square(rate, car.capacity_kwh - soc_kwh[leaving], reach=car.capacity_kwh)
-    return Use(setting, kwh, most_kwh, billed_kwh=cp.multiply(program.given(visits.present), kwh))
+    return Use(setting, kwh, most_kwh, billed_kwh=billed_kwh)
 
 
-def _window_steps(load: DeferrableLoad, program: Program) -> tuple[Array, Array]:
-    """The steps left in the window at each step, and the last planned step of each window."""
-    left = np.array(steps_left(load.window, program.clock)[program.outlook.span])
+def _carry_debt(
+    car: EvCharger, name: str, soc_kwh: cp.Expression, kwh: cp.Expression, program: Program
+) -> None:
+    """E' = max(0, E − trip) on return, where trip = capacity − the arrival charge of a full car
+
+    Charging that was planned for steps in which it may have left comes back at its mean.
+    """
+    visits, start_kwh = program.outlook.visits[name], program.outlook.states[name]["soc_kwh"]
+    trip_kwh = visits.arrives * car.capacity_kwh - visits.arrival_kwh
+    empty, forgiven_kwh = program.count(visits.arrives.any(1)), program.amount()
+    gained_kwh, mean_kwh = kwh - program.given(trip_kwh) + forgiven_kwh, soc_kwh
+    if (visits.present % 1).any():
+        doubtful_kwh = program.amount()
+        earlier_kwh = sparse.eye_array(program.steps, k=-1, format="csc") @ doubtful_kwh
+        lost_kwh = cp.multiply(program.given(visits.arrives), earlier_kwh)
+        added_kwh = cp.multiply(program.given(1 - visits.present), kwh)
+        program.require(doubtful_kwh == earlier_kwh - lost_kwh + added_kwh)
+        gained_kwh, mean_kwh = gained_kwh - lost_kwh, soc_kwh - doubtful_kwh
+    program.require(
+        soc_kwh == program.before(soc_kwh, start_kwh) + gained_kwh,
+        forgiven_kwh <= cp.multiply(program.given(trip_kwh), empty),
+        soc_kwh <= cp.multiply(program.given(car.capacity_kwh - trip_kwh), 1 - empty),
+    )
+    program.hold_level(name, "soc_kwh", mean_kwh, (0, car.capacity_kwh))
+
+
+def _windows(load: DeferrableLoad, name: str, program: Program) -> tuple[Array, Array, Array]:
+    """The steps left in the window at each step, and each window's last planned step and penalty.
+
+    A window that is still open when scoring ends is never charged for.
+    """
+    outlook = program.outlook
+    left = np.array(steps_left(load.window, program.clock)[outlook.span])
     is_last = np.arange(program.steps) == program.steps - 1
-    return left, np.flatnonzero((left == 1) | (is_last & (left > 0)))
+    ends = np.flatnonzero((left == 1) | (is_last & (left > 0)))
+    is_due = (left[ends, None] == 1) | (not outlook.is_whole)
+    return left, ends, outlook.weight(name, "comfort")[ends] * load.penalty * is_due
+
+
+def _hold_work(
+    load: DeferrableLoad, name: str, left: Array, kwh: cp.Expression, program: Program
+) -> None:
+    """held = what the job has drawn in a window that is still open at the end"""
+    still_open = np.arange(program.steps) + left > program.steps
+    drawn_kwh = load.held_kwh(program.outlook.states[name], program.outlook.every_step)
+    program.hold(name, still_open @ kwh + program.given(still_open[:1, None] * drawn_kwh))
 
 
 @formulate.register
@@ -181,8 +255,7 @@ def _interruptible_load(load: InterruptibleLoad, name: str, program: Program) ->
 
     cost = penalty·(job − done') as the window closes
     """
-    state, weight = _state_and_weight(name, program)
-    left, ends = _window_steps(load, program)
+    state, (left, ends, penalty) = program.outlook.states[name], _windows(load, name, program)
     job_kwh = load.job_kw(program.clock) * program.clock.step_hours
     job_steps, same_window = len(job_kwh), np.append(True, left[:-1] > 1)
 
@@ -203,7 +276,8 @@ def _interruptible_load(load: InterruptibleLoad, name: str, program: Program) ->
     if len(ends):
         missed = program.amount(size=len(ends))
         program.require(missed >= job_steps - done[ends] - (left[ends] - 1))
-        program.pay(weight[ends] * load.penalty, missed)
+        program.pay(penalty, missed)
+    _hold_work(load, name, left, kwh, program)
     return Use(on, kwh, job_kwh[0])
 
 
@@ -213,34 +287,39 @@ def _uninterruptible_load(load: UninterruptibleLoad, name: str, program: Program
 
     cost = penalty·(the steps of the profile that the window's end cuts off, or all of them)
     """
-    state, weight = _state_and_weight(name, program)
-    left, ends = _window_steps(load, program)
+    done = program.outlook.states[name]["done_steps"]
+    left, ends, penalty = _windows(load, name, program)
     job_kwh = load.job_kw(program.clock) * program.clock.step_hours
     job_steps, steps = len(job_kwh), np.arange(program.steps)
     start = program.count(left > 0)
 
-    def course(job_step: Array, in_window: Array) -> tuple[Array, Array]:
-        runs = in_window & (job_step >= 0) & (job_step < job_steps)
-        return runs, runs * job_kwh.take(job_step, mode="clip")
+    def from_starts(profile: Array) -> cp.Expression:
+        """What the new starts, and a job that is already running, add to each step."""
+        lags = np.arange(min(job_steps, program.steps))[:, None]
+        courses = (profile[lags] * (lags < left), -lags[:, 0])
+        matrix = sparse.dia_array(courses, shape=(program.steps, program.steps)).tocsc()
+        job_step = steps[:, None] + done
+        runs = (done > 0) & (steps[:, None] < left[0]) & (job_step < job_steps)
+        return matrix @ start + program.given(runs * profile.take(job_step, mode="clip"))
 
-    since_start, done = steps[:, None] - steps, state["done_steps"]
-    runs, kwh = course(since_start, since_start < left)  # [step, step of the start]
-    still_runs, still_kwh = course(steps[:, None] + done, (done > 0) & (steps[:, None] < left[0]))
-    for end in ends:
-        # A start at s is in this window if the same step closes both.
-        its_steps = (left > 0) & (steps + left == end + left[end])
-        begun = (done > 0) & its_steps[0]
-        waits = program.amount(1, size=1)  # for a start beyond the plan, or for ever
-        program.require(its_steps @ start + waits == program.given(~begun))
+    if len(ends):
+        open_steps = np.flatnonzero(left)
+        places = (np.searchsorted(ends, open_steps), open_steps)
+        in_window = sparse.csc_array((np.ones(len(open_steps)), places), (len(ends), len(steps)))
+        begun = (done > 0) & (ends[:, None] < left[0])
+        waits = program.amount(1, size=len(ends))  # for a start beyond the plan, or for ever
+        program.require(in_window @ start + waits == program.given(~begun))
         missed = (
-            (its_steps * np.maximum(job_steps - left, 0)) @ start
-            + max(job_steps - (left[end] - 1), 0) * waits
+            in_window @ cp.multiply(np.maximum(job_steps - left, 0), start)
+            + cp.multiply(np.maximum(job_steps - (left[ends] - 1), 0), waits)
             + program.given(begun * np.maximum(job_steps - done - left[0], 0))
         )
-        program.pay(weight[[end]] * load.penalty, missed)
+        program.pay(penalty, missed)
+    kwh = from_starts(job_kwh)
+    _hold_work(load, name, left, kwh, program)
     return Use(
-        setting=sparse.csc_array(runs, dtype=float) @ start + program.given(still_runs),
-        kwh=sparse.csc_array(kwh) @ start + program.given(still_kwh),
+        setting=from_starts(np.ones(job_steps)),
+        kwh=kwh,
         most_kwh=job_kwh.max(),
         yielding_kwh=job_kwh[0] * start,
         most_unyielding_kwh=(left > 0) * job_kwh[1:].max(initial=0),

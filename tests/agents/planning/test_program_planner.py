@@ -70,7 +70,7 @@ def test_on_heater_ev_it_keeps_the_contract_and_comes_near_dynamic_programming()
     problem, episodes = problem_and_episodes("env=heater_ev", "env.clock.episode_hours=24", count=2)
     record = play(ProgramPlanner(ProgramSettings(replan_hours=2), problem), problem, episodes)
     best = play(optimal(problem), problem, episodes).returns
-    assert not record.contracts_failed.any()
+    assert np.nansum(record.contracts_failed) == 0
     assert record.returns == pytest.approx(best, rel=0.03)
 
 
@@ -78,7 +78,8 @@ def test_a_time_out_is_counted_and_the_home_follows_its_rules():
     problem, episodes = problem_and_episodes("env=family_home", count=1)
     planner = ProgramPlanner(ProgramSettings(time_limit_s=1e-9), problem)
     view = view_after(0, problem, episodes)
-    np.testing.assert_array_equal(planner.act(view), planner.rule.act(view))
+    for planned, ruled in zip(planner.act(view), planner.rule.act(view), strict=True):
+        np.testing.assert_array_equal(planned, ruled)
     statistics = planner.statistics()
     assert (statistics["time_outs"], statistics["fallback_steps"]) == (1, 1)
 

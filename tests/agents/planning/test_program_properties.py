@@ -91,7 +91,9 @@ def test_random_actions_break_no_constraint_and_energy_balances(seed):
     asked = rng.integers(home.setting_counts, size=(28, 8, len(KINDS)))  # illegal ones too
     record = play(Replay(asked), problem, episodes)
     passive_kwh = episodes.signals["passive_kw"][:28] if home.passives else 0
-    np.testing.assert_allclose(record.net_kwh, record.kwh.sum(2) + passive_kwh, atol=1e-9)
+    np.testing.assert_allclose(
+        record.net_kwh, record.kwh.sum(2) + passive_kwh + record.curtailed_kwh, atol=1e-9
+    )
     firm_kwh = passive_kwh
     for column, (name, appliance) in enumerate(home.appliances.items()):
         kwh, states, kind = record.kwh[..., column], record.states[name], name.rpartition("_")[0]

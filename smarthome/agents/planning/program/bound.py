@@ -3,9 +3,8 @@
 import numpy as np
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.program.builder import Program
 from smarthome.agents.planning.program.outlook import foreseen
-from smarthome.agents.planning.program.solver import ProgramSolver
+from smarthome.agents.planning.program.solver import solve_each
 from smarthome.agents.planning.settings import SolverLimits
 from smarthome.errors import SmarthomeError
 from smarthome.homes.episodes import Episodes
@@ -21,9 +20,7 @@ def perfect_foresight_returns(problem: Problem, episodes: Episodes) -> Array:
     The program knows every price and draw, may mix settings and understates squared costs. What
     is reported is the solver's proven bound, not its best plan, so stopping early stays valid.
     """
-    program = Program(foreseen(problem, episodes), integer_steps=0, pieces=PIECES)
-    solver = ProgramSolver(program, LIMITS, optimistic=True)
-    plans = [solver.plan(index) for index in range(len(episodes))]
+    plans = list(solve_each(foreseen(problem, episodes), 0, PIECES, LIMITS, optimistic=True))
     for plan in plans:
         if not np.isfinite(plan.least_cost):
             raise SmarthomeError(

@@ -1,5 +1,7 @@
 """The building blocks from which appliances and the tariff write their part of a program."""
 
+import copy
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -7,19 +9,26 @@ import numpy as np
 from scipy import sparse
 
 from smarthome.agents.planning.program.outlook import Outlook
+from smarthome.homes.appliances.base import State
+from smarthome.homes.derived import appliance_rate
+from smarthome.homes.home import HOME
 from smarthome.schema import Array
 
 
 class Use(NamedTuple):
     """What an appliance's formulation gives back. Each expression has one entry for each step."""
 
-    setting: cp.Expression
+    setting: cp.Expression  # a continuous appliance is asked for its `kwh` instead
     kwh: cp.Expression  # drawn; negative when delivered
     most_kwh: float
     least_kwh: float = 0.0
     billed_kwh: cp.Expression | None = None  # the mean of `kwh`, if the appliance may be absent
     yielding_kwh: cp.Expression | None = None  # what the power limit can turn off, if not `kwh`
     most_unyielding_kwh: Array | float = 0.0
+
+    @property
+    def mean_kwh(self) -> cp.Expression:
+        return self.kwh if self.billed_kwh is None else self.billed_kwh
 
 
 class _Square(NamedTuple):
@@ -47,8 +56,20 @@ class Program:
         self.pieces = pieces
         self.constraints: list[cp.Constraint] = []
         self.costs: list[cp.Expression] = []
+        self.valued: set[str] = set()  # the appliances that have said what they hold
         self._parameters: list[tuple[cp.Parameter, Array]] = []
         self._squares: list[_Square] = []
+
+    def between_gaps(self) -> Iterator["Program"]:
+        """A view of each of the outlook's pieces. What is written there is written here."""
+        for outlook in self.outlook.pieces():
+            part = copy.copy(self)
+            part.outlook, part.steps = outlook, outlook.steps
+            if self.integer_steps:
+                part.integer_steps = self.integer_steps - (
+                    outlook.first_step - self.outlook.first_step
+                )
+            yield part
 
     def given(self, values: Array | float, nonneg: bool = False) -> cp.Expression:
         """Data [..., homes], as each home will see it."""
@@ -82,9 +103,34 @@ class Program:
         ]
         return parts[0] if len(parts) == 1 else cp.hstack(parts)
 
-    def switch(self) -> cp.Variable:
-        """One yes-or-no decision that stays whole however far ahead it lies."""
-        return _variable(1, 1, integer=self.integer_steps is not None)
+    def switch(self, size: int = 1) -> cp.Variable:
+        """Yes-or-no decisions that stay whole however far ahead they lie."""
+        return _variable(size, 1, integer=self.integer_steps is not None)
+
+    def positive_part(
+        self, values: cp.Expression, most_below: Array | float, most_above: Array | float
+    ) -> cp.Variable:
+        """max(0, values) exactly, for values from −`most_below` to `most_above`."""
+        part, is_positive = self.amount(most_above, values.size), self.switch(values.size)
+        self.require(
+            part >= values,
+            part <= cp.multiply(most_above, is_positive),
+            part <= values + cp.multiply(most_below, 1 - is_positive),
+        )
+        return part
+
+    def between(self, knots: Array, value: cp.Expression, costs: Array) -> cp.Variable:
+        """Shares of ascending knots that add up to one value, to pay `costs` [knots, homes] on.
+
+        Where the costs are not convex, only two neighbours may have a share.
+        """
+        shares = self.amount(1, len(knots))
+        self.require(cp.sum(shares) == 1, knots @ shares == value)
+        if (np.diff(np.diff(costs, axis=0) / np.diff(knots)[:, None], axis=0) < -1e-9).any():
+            stretch, ends = self.switch(len(knots) - 1), (len(knots), len(knots) - 1)
+            touched = (np.eye(*ends) + np.eye(*ends, k=-1)) @ stretch
+            self.require(cp.sum(stretch) == 1, shares <= touched)
+        return shares
 
     def before(self, values: cp.Expression, start: Array | float) -> cp.Expression:
         """The values one step earlier, with `start` [homes] for the first step."""
@@ -102,11 +148,42 @@ class Program:
         self.costs.append(self.given(rate) @ amounts)
 
     def pay_shortfall(self, rate: Array, level: cp.Expression, target: float) -> None:
-        """Add rate × max(0, target − level) in the plan's last step."""
-        if np.any(rate[-1]):
+        """Add rate × max(0, target − level) in the plan's last step, unless time runs on."""
+        if np.any(rate[-1]) and not self.clock.carries_over:
             shortfall = self.amount(size=1)
             self.require(shortfall >= target - level[-1:])
             self.pay(rate[-1:], shortfall)
+
+    def hold(self, name: str, held_kwh: cp.Expression) -> None:
+        """Settle an appliance's `held_kwh` after the last step against that of its first state."""
+        self.valued.add(name)
+        if self.outlook.settlement is not None:
+            start_kwh = self._held_kwh(name, {}) * np.ones((1, 1))
+            self.pay(self._settlement_rate(name), self.given(start_kwh) - held_kwh)
+
+    def hold_level(self, name: str, key: str, level: cp.Expression, knots: Sequence[float]) -> None:
+        """`hold`, where `held_kwh` is linear in the state `key` from each knot to the next.
+
+        The knots must span every level.
+        """
+        self.valued.add(name)
+        if self.outlook.settlement is not None:
+            levels = np.array(knots, dtype=float)
+            lost_kwh = self._held_kwh(name, {}) - self._held_kwh(name, {key: levels[:, None]})
+            costs = self._settlement_rate(name) * lost_kwh
+            self.pay(costs, self.between(levels, level[-1], costs))
+
+    def _held_kwh(self, name: str, changes: State) -> Array | float:
+        outlook = self.outlook
+        assert outlook.settlement is not None
+        appliance = outlook.home.appliances[name]
+        return appliance.held_kwh(outlook.states[name] | changes, outlook.settlement)
+
+    def _settlement_rate(self, name: str) -> Array:
+        outlook, home = self.outlook, self.outlook.home
+        assert outlook.settlement is not None
+        weight = outlook.weight(HOME if home.tariff.billing == "net" else name, "energy")
+        return weight[-1:] * appliance_rate(home, outlook.settlement.signals)
 
     def pay_square(self, rate: Array, *excesses: cp.Expression, reach: float) -> None:
         """Add Σ rate × e², where e = max(0, *excesses).

@@ -1,15 +1,16 @@
 """Plans as if settings were continuous, and plays the nearest legal ones."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from smarthome.agents.base import Problem, View
-from smarthome.agents.planning.program.builder import Program
-from smarthome.agents.planning.program.outlook import Outlook
+from smarthome.agents.base import Action, Problem, View
+from smarthome.agents.planning.program.outlook import Outlook, whole
 from smarthome.agents.planning.program.planner import ProgramPlanner
-from smarthome.agents.planning.program.solver import ProgramSolver
+from smarthome.agents.planning.program.solver import Solution, solve_each
 from smarthome.agents.planning.settings import ConvexSettings, ProgramSettings
+from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
 
 TIE_BREAK_KWH = 1e-6  # for each setting away from the planned one
@@ -30,8 +31,9 @@ class Convex(ProgramPlanner):
         super().__init__(whole_episode, problem)
         self._bounds: list[float] = []
 
-    def act(self, view: View) -> Array:
-        settings, step = super().act(view), view.now.step
+    def act(self, view: View) -> Array | Action:
+        action, step = super().act(view), view.now.step
+        settings = action.settings if isinstance(action, Action) else action
         for column, name in enumerate(self.home.appliances):
             drawn_kwh = self.rule.kwh_by_setting(name, view)[
                 range(len(settings)), settings[:, column]
@@ -39,9 +41,8 @@ class Convex(ProgramPlanner):
             self._owed_kwh[:, column] += self._kwh[:, step, column] - drawn_kwh
         self._seen.append(view)
         if len(self._seen) == self.home.clock.steps:
-            solver = self._solver(self._hindsight())
-            self._bounds += [-solver.plan(home).least_cost for home in range(len(settings))]
-        return settings
+            self._bounds += self._hindsight_bounds()
+        return action
 
     def statistics(self) -> dict[str, Any]:
         """`bound_return` is null unless the relaxation of every episode was solved."""
@@ -59,8 +60,8 @@ class Convex(ProgramPlanner):
         super()._replan(view, homes)
         self._owed_kwh[homes] = 0
 
-    def _solver(self, outlook: Outlook) -> ProgramSolver:
-        return ProgramSolver(Program(outlook, integer_steps=None, pieces=None), self.settings)
+    def _plans(self, outlook: Outlook) -> Iterator[Solution]:
+        return solve_each(outlook, None, None, self.settings)
 
     def _follow(self, view: View) -> Array:
         """Nearest in energy. What rounding leaves over is carried on, so a third of a setting
@@ -76,17 +77,16 @@ class Convex(ProgramPlanner):
             columns.append(np.where(legal, distance_kwh, np.inf).argmin(1))
         return np.column_stack(columns)
 
-    def _hindsight(self) -> Outlook:
+    def _hindsight_bounds(self) -> list[float]:
+        """For each episode, or each day of a span."""
         first, weights = self._seen[0], np.array([view.weights for view in self._seen])
-        return Outlook(
-            home=self.home,
-            first_step=0,
-            states=first.states,
-            signals={
-                name: np.array([view.now.signals[name] for view in self._seen])
-                for name in first.now.signals
-            },
-            weights=weights,
-            weights_at_home=weights,
-            visits={},
-        )
+        signals = {
+            name: np.array([view.now.signals[name] for view in self._seen])
+            for name in first.now.signals
+        }
+        outlook = whole(self.home, first.states, signals, weights, {}, first.meter)
+        try:
+            plans = list(solve_each(outlook, None, None, self.settings, optimistic=True))
+        except SmarthomeError:  # a bill that it can plan for, but not bound
+            return [np.nan]
+        return [-plan.least_cost / len(self.home.clock.day_starts) for plan in plans]

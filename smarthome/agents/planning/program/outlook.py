@@ -1,17 +1,21 @@
 """What a plan takes as given: the present state, and the signals and weights of coming steps."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from smarthome.agents.base import Problem, View
 from smarthome.homes.appliances.base import Chance, Now, State
 from smarthome.homes.appliances.ev_charger import EvCharger, TruncatedNormal
-from smarthome.homes.clock import Clock
+from smarthome.homes.clock import Clock, RunningClock
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
+from smarthome.homes.settlement import mean_conditions
 from smarthome.homes.simulator import Simulator
+from smarthome.homes.tariffs.reading import Reading
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
@@ -30,7 +34,11 @@ class Visits(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Outlook:
-    """For a batch of homes, from `first_step` on. Signals are [steps, homes]."""
+    """For a batch of homes, from `first_step` on. Signals are [steps, homes].
+
+    is_whole: its steps are all that is scored, so nothing that falls due later counts.
+    settlement: the conditions in which what is held at its end is valued; None if it is not.
+    """
 
     home: Home
     first_step: int
@@ -40,7 +48,9 @@ class Outlook:
     weights_at_home: Array  # the same, given that somebody is in
     visits: dict[str, Visits]
     metered_kwh: Array | float = 0.0  # in the running contract
-    peak_kw: Array | float = 0.0
+    meter: Reading | None = None
+    is_whole: bool = False
+    settlement: Now | None = None
 
     @property
     def steps(self) -> int:
@@ -69,27 +79,98 @@ class Outlook:
         weights = self.weights_at_home if owner in self.visits else self.weights
         return weights[..., self.home.channel_index[owner, objective]]
 
+    def of(self, home: int) -> "Outlook":
+        """The same for one home of the batch."""
 
-def foreseen(problem: Problem, episodes: Episodes) -> Outlook:
-    """Whole episodes, with their true prices and hidden draws."""
-    simulator, weights = Simulator(problem.home, episodes), []
-    home = simulator.home
-    shape = (len(episodes), len(home.channels))
-    while not simulator.done:
-        weights.append(np.broadcast_to(problem.schedule(Situation.of(simulator)), shape))
-        simulator.step(np.zeros((len(episodes), len(home.appliances)), dtype=int))
+        def own(tree: Any) -> Any:
+            if isinstance(tree, dict):
+                return {key: own(branch) for key, branch in tree.items()}
+            if isinstance(tree, Visits | Reading | Now):
+                return tree._make(map(own, tree))
+            return tree[..., home : home + 1] if isinstance(tree, np.ndarray) else tree
+
+        names = ("states", "signals", "visits", "metered_kwh", "meter", "settlement")
+        return replace(
+            self,
+            weights=self.weights[:, [home]],
+            weights_at_home=self.weights_at_home[:, [home]],
+            **{name: own(getattr(self, name)) for name in names},
+        )
+
+    def pieces(self) -> Iterator["Outlook"]:
+        """The stretches between gaps in the data, which all start from the same states."""
+        edges = (0, *gaps(self.home.clock), self.steps) if self.is_whole else (0, self.steps)
+        for rows in (slice(*pair) for pair in pairwise(edges)):
+            yield replace(
+                self,
+                first_step=self.first_step + rows.start,
+                signals={name: values[rows] for name, values in self.signals.items()},
+                weights=self.weights[rows],
+                weights_at_home=self.weights_at_home[rows],
+                visits={name: Visits(*(a[rows] for a in it)) for name, it in self.visits.items()},
+            )
+
+
+def gaps(clock: Clock) -> tuple[int, ...]:
+    """The first step after each gap in the data."""
+    return clock.piece_ends[:-1] if isinstance(clock, RunningClock) else ()
+
+
+def whole(
+    home: Home,
+    starts: dict[str, State],
+    signals: dict[str, Array],
+    weights: Array,
+    visits: dict[str, Visits],
+    meter: Reading | None,
+) -> Outlook:
+    """Every step of the home's clock."""
+    is_span = isinstance(home.clock, RunningClock) and home.clock.piece_ends
     return Outlook(
         home=home,
         first_step=0,
-        states=episodes.starts,
-        signals={name: values[: home.clock.steps] for name, values in episodes.signals.items()},
-        weights=np.array(weights),
-        weights_at_home=np.array(weights),
-        visits={
-            name: _known_visits(episodes.starts[name], episodes.chances[name])
-            for name in _cars(home)
-        },
+        states=starts,
+        signals=signals,
+        weights=weights,
+        weights_at_home=weights,
+        visits=visits,
+        meter=meter,
+        is_whole=True,
+        settlement=mean_conditions(home.clock, signals) if is_span else None,
     )
+
+
+def foreseen(problem: Problem, episodes: Episodes) -> Outlook:
+    """Whole episodes, with their true prices and hidden draws."""
+    simulator = Simulator(problem.home, episodes)
+    home, meter = simulator.home, simulator.meter.reading if simulator.meter else None
+    signals = {name: values[: home.clock.steps] for name, values in episodes.signals.items()}
+    visits = {
+        name: _known_visits(episodes.starts[name], episodes.chances[name], home.clock)
+        for name in _cars(home)
+    }
+    weights = np.empty((home.clock.steps, len(episodes), len(home.channels)))
+    prices = signals.get("price", [None] * len(weights))
+    for step, away in enumerate(_known_absences(simulator, visits)):
+        hour, metered = home.clock.hour(step), bool(home.contract_at[step])
+        weights[step] = problem.schedule(
+            Situation(hour, metered, away, prices[step], episodes.tastes.T)
+        )
+    return whole(home, episodes.starts, signals, weights, visits, meter)
+
+
+def _known_absences(simulator: Simulator, visits: dict[str, Visits]) -> Iterator[Array | None]:
+    """Whether nobody is in, at each step. Stepping is slow, and cars alone do not need it."""
+    home = simulator.home
+    showing = {n for n, it in home.appliances.items() if it.away(simulator.states[n]) is not None}
+    if not showing:
+        yield from [None] * home.clock.steps
+    elif showing == visits.keys():
+        yield from ~np.any([it.present for it in visits.values()], axis=0)
+    else:
+        while not simulator.done:
+            yield simulator.away()
+            simulator.step(np.zeros((simulator.homes, len(home.appliances)), dtype=int))
 
 
 def expected(problem: Problem, view: View, homes: Array, most_steps: int) -> Outlook:
@@ -135,7 +216,8 @@ def expected(problem: Problem, view: View, homes: Array, most_steps: int) -> Out
             name: _likely_visits(car, probabilities[name]) for name, car in _cars(home).items()
         },
         metered_kwh=view.metered_total_kwh[homes],
-        peak_kw=view.peak_kw[homes],
+        meter=view.meter and Reading(*(values[..., homes] for values in view.meter)),
+        settlement=mean_conditions(home.clock, signals) if home.clock.carries_over else None,
     )
 
 
@@ -195,8 +277,9 @@ def _likely_visits(car: EvCharger, probabilities: _Presence) -> Visits:
     )
 
 
-def _known_visits(start: State, chance: Chance) -> Visits:
+def _known_visits(start: State, chance: Chance, clock: Clock) -> Visits:
     present_next = chance["present_next"]
     present = np.vstack([start["present"], present_next[:-1]])
+    present[list(gaps(clock))] = start["present"]
     arrives = present < present_next
     return Visits(present, present > present_next, arrives, arrives * chance["arrival_kwh"])

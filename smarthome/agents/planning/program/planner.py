@@ -1,18 +1,22 @@
 """Model-predictive control by mixed-integer program, for homes whose appliances are coupled."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from smarthome.agents.base import Action, Agent, AgentSettings, Problem, View
 from smarthome.agents.planning.program.builder import Program
-from smarthome.agents.planning.program.outlook import Outlook, expected, foreseen
-from smarthome.agents.planning.program.solver import ProgramSolver, SolverLog
+from smarthome.agents.planning.program.outlook import Outlook, expected, foreseen, gaps
+from smarthome.agents.planning.program.solver import ProgramSolver, Solution, SolverLog, solve_each
 from smarthome.agents.planning.settings import ProgramSettings
 from smarthome.agents.rule import Rule
 from smarthome.errors import SmarthomeError
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.home import Home
 from smarthome.schema import Array
+
+BALANCED_KWH = 1e-4  # a planned net import this small means that a store meets the rest of the home
 
 
 class ProgramPlanner(Agent):
@@ -31,7 +35,7 @@ class ProgramPlanner(Agent):
         self.fallback_steps = 0
         self._next_step: int | None = None
 
-    def act(self, view: View) -> Array:
+    def act(self, view: View) -> Array | Action:
         step = view.now.step
         if step != self._next_step:
             self.home = self.home.on(view.now.clock)
@@ -39,16 +43,17 @@ class ProgramPlanner(Agent):
         self._next_step = step + 1
         if len(stale := np.flatnonzero(self._is_stale(view))):
             self._replan(view, stale)
-        settings = self._follow(view)
+        settings, power_kw = self._follow(view), self._power_kw(view)
         # Even a new plan can be illegal, as the solver's tolerance is wider than the simulator's.
         unplanned = (self._valid_until <= step) | ~self._is_legal(settings, view)
         if unplanned.any():
             self.fallback_steps += int(unplanned.sum())
             self._valid_until[unplanned] = 0
             ruled = self.rule.act(view)
-            ruled = ruled.settings if isinstance(ruled, Action) else ruled
+            if isinstance(ruled, Action):
+                ruled, power_kw[unplanned] = ruled.settings, ruled.power_kw[unplanned]
             settings = np.where(unplanned[:, None], ruled, settings)
-        return settings
+        return Action(settings, power_kw) if any(self.home.continuous) else settings
 
     def statistics(self) -> dict[str, Any]:
         return self.log.summary() | {"fallback_steps": self.fallback_steps}
@@ -56,12 +61,12 @@ class ProgramPlanner(Agent):
     def _forget(self, homes: int) -> None:
         shape = (homes, self.home.signal_steps, len(self.home.appliances))
         self._settings, self._kwh = np.zeros(shape), np.zeros(shape)
-        self._prices = np.zeros(shape[:2])
+        self._prices, self._passive_kwh = np.zeros((2, *shape[:2]))
         self._valid_until = np.zeros(homes, dtype=int)
         self._away: dict[str, Array] = {}
 
     def _is_stale(self, view: View) -> Array:
-        stale = self._valid_until <= view.now.step
+        stale = (self._valid_until <= view.now.step) | (view.now.step in gaps(view.now.clock))
         if "price" in view.now.signals:
             stale |= view.now.signals["price"] != self._prices[:, view.now.step]
         for name, appliance in self.home.appliances.items():
@@ -72,12 +77,11 @@ class ProgramPlanner(Agent):
 
     def _replan(self, view: View, homes: Array) -> None:
         outlook = expected(self.problem, view, homes, self.horizon_steps)
-        solver = self._solver(outlook)
         if "price" in outlook.signals:
             self._prices[homes, outlook.span] = outlook.signals["price"].T
+        self._passive_kwh[homes, outlook.span] = self._passive(outlook.signals).T
         self._valid_until[homes] = 0
-        for index, home in enumerate(homes):
-            plan = solver.plan(index)
+        for home, plan in zip(homes, self._plans(outlook), strict=True):
             self.log.record(plan)
             if plan.settings is not None:
                 self._settings[home, outlook.span] = plan.settings
@@ -85,17 +89,32 @@ class ProgramPlanner(Agent):
                 usable_steps = min(self.kept_steps, self.integer_steps, outlook.steps)
                 self._valid_until[home] = outlook.first_step + usable_steps
 
-    def _solver(self, outlook: Outlook) -> ProgramSolver:
-        return ProgramSolver(
-            Program(outlook, self.integer_steps, self.settings.pieces), self.settings
-        )
+    def _plans(self, outlook: Outlook) -> Iterator[Solution]:
+        return solve_each(outlook, self.integer_steps, self.settings.pieces, self.settings)
 
     def _follow(self, view: View) -> Array:
         return np.rint(self._settings[:, view.now.step]).astype(int)
 
+    def _passive(self, signals: Mapping[str, Array]) -> Array:
+        return np.asarray(signals.get("passive_kw", 0.0) * self.home.clock.step_hours)
+
+    def _power_kw(self, view: View) -> Array:
+        """As planned, but a store that was to meet the rest of the home meets what is measured."""
+        kwh = self._kwh[:, view.now.step].copy()
+        stores = np.flatnonzero([it.stores_energy for it in self.home.appliances.values()])
+        for store in [index for index in stores if self.home.continuous[index]][:1]:
+            assumed_kwh = self._passive_kwh[:, view.now.step]
+            balanced = np.abs(kwh.sum(1) + assumed_kwh) < BALANCED_KWH
+            kwh[:, store] -= balanced * (self._passive(view.now.signals) - assumed_kwh)
+        return _continuous_kw(self.home, kwh)
+
     @staticmethod
     def _is_legal(settings: Array, view: View) -> Array:
         return np.take_along_axis(view.legal, settings[..., None], -1).min((1, 2))
+
+
+def _continuous_kw(home: Home, kwh: Array) -> Array:
+    return np.where(home.continuous, kwh / home.clock.step_hours, np.nan)
 
 
 class EpisodePlan(NamedTuple):
@@ -104,15 +123,17 @@ class EpisodePlan(NamedTuple):
     understated_cost: float  # what the true squares add to it
     least_cost: float  # no plan costs less
     status: str
+    power_kw: Array  # [steps, appliances], to play in an `Action`; NaN where the setting applies
 
 
 def plan_episode(problem: Problem, episode: Episodes, settings: ProgramSettings) -> EpisodePlan:
-    """Whole settings for every step of one episode, knowing its prices and draws."""
-    program = Program(foreseen(problem, episode), problem.home.clock.steps, settings.pieces)
+    """A setting or a power for every step of one episode or span, knowing its prices and draws."""
+    program = Program(foreseen(problem, episode), episode.clock.steps, settings.pieces)
     plan = ProgramSolver(program, settings).plan(0)
-    if plan.settings is None:
+    if plan.settings is None or plan.kwh is None:
         raise SmarthomeError(
             f"HiGHS found no plan ({plan.status}): raise time_limit_s or node_limit"
         )
-    whole = np.rint(plan.settings).astype(int)
-    return EpisodePlan(whole, plan.cost, program.understated_cost(), plan.least_cost, plan.status)
+    whole, power_kw = np.rint(plan.settings).astype(int), _continuous_kw(problem.home, plan.kwh)
+    costs = (plan.cost, program.understated_cost(), plan.least_cost)
+    return EpisodePlan(whole, *costs, plan.status, power_kw)

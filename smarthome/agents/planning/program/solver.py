@@ -3,16 +3,21 @@
 import time
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
-from smarthome.agents.planning.program.builder import Program
+from smarthome.agents.planning.program.builder import Program, Use
 from smarthome.agents.planning.program.grid import connect
-from smarthome.agents.planning.program_appliances import formulate
+from smarthome.agents.planning.program.months import pay_bill
+from smarthome.agents.planning.program.outlook import Outlook
+from smarthome.agents.planning.program_appliances import formulated
 from smarthome.agents.planning.settings import SolverLimits
+from smarthome.errors import SmarthomeError
+from smarthome.homes.appliances.base import Appliance
 from smarthome.schema import Array
 
 HIGHS_FEASIBLE = 2  # its `primal_solution_status` when it holds a plan
@@ -46,9 +51,11 @@ class ProgramSolver:
     """HiGHS solves a program of straight lines; Clarabel solves one that keeps its squares."""
 
     def __init__(self, program: Program, limits: SolverLimits, optimistic: bool = False) -> None:
-        appliances = program.outlook.home.appliances
-        uses = {name: formulate(appliance, name, program) for name, appliance in appliances.items()}
-        connect(uses, program, optimistic)
+        parts = list(program.between_gaps())
+        uses = {name: _over_gaps(name, parts) for name in program.outlook.home.appliances}
+        if program.outlook.is_whole and program.outlook.settlement:
+            _check_valued(program)
+        pay_bill(uses, connect(uses, program, optimistic), program, optimistic)
         self.program, self.limits, self.uses = program, limits, list(uses.values())
         self.problem = cp.Problem(cp.Minimize(sum(program.costs)), program.constraints)
 
@@ -89,6 +96,51 @@ class ProgramSolver:
             return status, status == cp.OPTIMAL, 0.0
         found = info.primal_solution_status == HIGHS_FEASIBLE
         return status, found, info.objective_function_value - info.mip_dual_bound
+
+
+def solve_each(
+    outlook: Outlook,
+    integer_steps: int | None,
+    pieces: int | None,
+    limits: SolverLimits,
+    optimistic: bool = False,
+) -> Iterator[Solution]:
+    """For each home of the batch. They share one program, unless each has months of its own."""
+    apart = outlook.home.tariff.has_monthly_totals
+    for part in map(outlook.of, range(outlook.homes)) if apart else [outlook]:
+        solver = ProgramSolver(Program(part, integer_steps, pieces), limits, optimistic)
+        yield from map(solver.plan, range(part.homes))
+
+
+def _over_gaps(name: str, parts: list[Program]) -> Use:
+    uses = [formulated(name, part) for part in parts]
+    if len(uses) == 1:
+        return uses[0]
+
+    def joined(field: str) -> Any:
+        each = [getattr(use, field) for use in uses]
+        return None if each[0] is None else cp.hstack(each)
+
+    expressions = {key: joined(key) for key in ("setting", "kwh", "billed_kwh", "yielding_kwh")}
+    firm_kwh = [
+        np.broadcast_to(use.most_unyielding_kwh, part.steps)
+        for use, part in zip(uses, parts, strict=True)
+    ]
+    return Use(
+        most_kwh=max(use.most_kwh for use in uses),
+        least_kwh=min(use.least_kwh for use in uses),
+        most_unyielding_kwh=np.concatenate(firm_kwh),
+        **expressions,
+    )
+
+
+def _check_valued(program: Program) -> None:
+    """Without its settlement, an appliance could beat the bound."""
+    for name, appliance in program.outlook.home.appliances.items():
+        if type(appliance).held_kwh is not Appliance.held_kwh and name not in program.valued:
+            raise SmarthomeError(
+                f"env.appliances.{name} has a held_kwh, so its equations must call program.hold"
+            )
 
 
 @dataclass
