@@ -18,7 +18,7 @@ import pandas as pd
 
 from smarthome.scenarios.history import History
 from smarthome.scenarios.history_fit import daily_moments
-from smarthome.scenarios.history_kernels import PEERS
+from smarthome.scenarios.history_kernels import PEERS, running_mean
 from smarthome.scenarios.history_priors import LEADS_HOURS, PRIORS
 from smarthome.scenarios.history_tables import tabulate
 
@@ -99,13 +99,14 @@ def origins(case: Case) -> np.ndarray:
 
 
 def errors(case: Case, history: History) -> np.ndarray:
-    """The RMSE over the next 24 hours, from every hour: ours, then that of yesterday's values."""
+    """The RMSE over the next 24 hours, from every hour: ours, yesterday's, and a running mean's."""
     at = origins(case)
     later = at + np.arange(1, case.day + 1)[:, None]
     ours = history.mean(at, case.day + 1)[case.name][1:] - case.values[later]
     yesterdays = case.values[later - case.day] - case.values[later]
-    both = np.isfinite(yesterdays)
-    return np.sqrt([np.mean(ours[both] ** 2), np.mean(yesterdays[both] ** 2)])
+    usual = running_mean(case.values, 0.1, case.day)[later - case.day] - case.values[later]
+    known = np.isfinite(yesterdays)
+    return np.sqrt([np.mean(each[known] ** 2) for each in (ours, yesterdays, usual)])
 
 
 def coverage(case: Case, history: History) -> list[float]:
@@ -121,11 +122,12 @@ def coverage(case: Case, history: History) -> list[float]:
 
 
 def print_accuracy(cases: list[Case]) -> None:
-    print("| Series | Kind | RMSE | Yesterday's | Less by | In the 50%, 80%, 90% bands |")
-    print("|---|---|---|---|---|---|")
+    print("| Series | Kind | RMSE | Yesterday's | Less by | Running mean | 50%, 80%, 90% bands |")
+    print("|---|---|---|---|---|---|---|")
 
     def line(name: str, kind: str, rmse: np.ndarray, bands: list[float]) -> None:
-        figures = f"{rmse[0]:.3f} | {rmse[1]:.3f} | {1 - rmse[0] / rmse[1]:.1%}"
+        less = 1 - rmse / rmse[1]
+        figures = f"{rmse[0]:.3f} | {rmse[1]:.3f} | {less[0]:.1%} | {less[2]:.1%}"
         print(f"| {name} | {kind} | {figures} | {', '.join(f'{b:.0%}' for b in bands)} |")
 
     scores = []
@@ -188,7 +190,7 @@ def rows() -> list[tuple[str, float, str, float]]:
         return []
     results = []
     for case in held_out_cases(Path(os.environ["SMARTHOME_DATA"])):
-        ours, yesterdays = errors(case, history_of(case))
+        ours, yesterdays, _ = errors(case, history_of(case))
         results.append((f"Next day's {case.kind}: {case.name}", ours, "yesterday", yesterdays))
     return results
 
