@@ -66,6 +66,6 @@ def _spelled(times: pd.DatetimeIndex, day_format: str, clock_format: str) -> np.
 
 
 def _seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+    started = time.process_time()
     work()
-    return time.perf_counter() - started
+    return time.process_time() - started

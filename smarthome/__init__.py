@@ -16,9 +16,18 @@ if TYPE_CHECKING:
     from smarthome.deploy.controller import Controller
     from smarthome.runner.jobs import Results
 
-__all__ = ["SmarthomeError", "load_policy", "parallel_env", "read_prices", "read_weather", "run"]
+__all__ = [
+    "SmarthomeError",
+    "load_policy",
+    "parallel_env",
+    "read_power",
+    "read_prices",
+    "read_weather",
+    "run",
+]
 
 _LAZY = {
+    "read_power": "smarthome.signals.readers:read_power",
     "read_prices": "smarthome.signals.readers:read_prices",
     "read_weather": "smarthome.signals.readers:read_weather",
     "parallel_env": "smarthome.adapters.parallel:ParallelHome",

@@ -6,10 +6,14 @@ day_ahead_column: null
 export_column: null  # what exports earn
 unit: null  # such as cents/kWh, EUR/MWh or USD/kWh
 timezone: null  # for times without a zone, such as Europe/Berlin or "-05:00"; null: the file's, else the home's
-stamps: null  # start or end: which end of its interval a time marks
+stamps: null  # start, centre or end: what a time marks in its interval
+shift_minutes: 0.0  # added to every time, for a clock that is wrong
 where: null  # keeps some rows of a long table: {column: value}
 time_column: null
+time_format: null  # for dates that are not recognised, such as '%y%m%d %H:%M'
 day_first: null  # true if 01/02 is 1 February, false if it is 2 January
 decimal: null  # point or comma
 sheet: null  # of a workbook
+member: null  # of a zip
+typical_year: null  # true: the file answers for any year; null: if its months come from different years
 check_range: true  # false accepts values that look like a wrong unit

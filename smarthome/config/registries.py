@@ -117,7 +117,7 @@ WEATHER = Registry(
     {
         "constant": "undated:ConstantWeather",
         "synthetic": "sources:SyntheticWeather",
-        "file": "sources:FileSource",
+        "file": "sources:WeatherFile",
     },
 )
 

@@ -95,6 +95,26 @@ def _load(sources: dict[str, Any], timezone: str) -> dict[str, "Signal"]:
     return series
 
 
+def solar_warnings(config: Config, series: dict[str, "Signal"]) -> list[str]:
+    """A line for each file of sunshine or solar output whose day is not centred on solar noon."""
+    from smarthome.signals.solar_noon import solar_noon_warning
+
+    home = config.env
+    if not isinstance(home, Home):
+        return []
+    places = [signal.place[1] for signal in series.values() if signal.place]
+    longitude_deg = home.place.longitude_deg if home.place else next(iter(places), None)
+    options = {"sun_kw_per_m2": ("weather", "sun_stamps")} | {
+        name: (f"env.appliances.{name}.file", "stamps") for name in home.generators
+    }
+    return [
+        f"Warning, {name}: {warning}"
+        for name in options
+        if longitude_deg is not None and name in series and not series[name].synthetic
+        if (warning := solar_noon_warning(series[name], longitude_deg, *options[name]))
+    ]
+
+
 def read_forecasts(source: FromFile, names: list[str], timezone: str) -> dict[str, "Signal"]:
     """The user's own forecasts of those of the series `names` that they give a column for."""
     from smarthome.signals.load import load_column

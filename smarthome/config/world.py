@@ -9,7 +9,13 @@ import numpy as np
 
 from smarthome.agents.base import Problem
 from smarthome.config.schema import Config
-from smarthome.config.series import dated_sources, read_forecasts, read_series, require_real_series
+from smarthome.config.series import (
+    dated_sources,
+    read_forecasts,
+    read_series,
+    require_real_series,
+    solar_warnings,
+)
 from smarthome.errors import SmarthomeError
 from smarthome.homes.derived import measured
 from smarthome.homes.episodes import Episodes
@@ -223,7 +229,7 @@ def _dated_world(
         series=series | forecasts,
         timezone=timezone,
         data=data,
-        assumptions=_assumptions(config, home, timeline),
+        assumptions=_assumptions(config, home, timeline) + solar_warnings(config, series),
     )
 
 

@@ -23,12 +23,25 @@ def draw_series(folder: RunFolder, details: dict[str, dict[str, str]], timezone:
             unit = facts["unit"].partition(" (")[0]
             whole.set(title=f"{name}: {PurePath(facts['source']).name}", ylabel=unit)
             # A wrong zone or stamp convention shows here, as a peak at the wrong hour.
-            by_hour = table["value"].groupby(starts.tz_convert(parse_timezone(timezone)).hour)
-            low, median, high = (by_hour.quantile(share) for share in (0.25, 0.5, 0.75))
-            daily.fill_between(median.index + 0.5, low, high, alpha=0.25)
-            daily.plot(median.index + 0.5, median)
-            daily.set(title="Median and quartiles", xticks=range(0, 25, 6), ylabel=unit)
-            daily.set_xlabel(f"Hour of the day ({timezone})")
+            local = starts.tz_convert(parse_timezone(timezone))
+            _draw_day(daily, table, local.hour + local.minute / 60)
+            daily.set(title="The average day", ylabel=unit, xlabel=f"Hour of the day ({timezone})")
+
+
+def _draw_day(axes: Axes, table: pd.DataFrame, start_hours: pd.Index) -> None:
+    """Each value counts in every quarter of an hour that it covers."""
+    quarters = np.clip(table["minutes"].to_numpy() / 15, 1, 96).round().astype(int)
+    rows = np.arange(len(table)).repeat(quarters)
+    within = np.arange(len(rows)) - (quarters.cumsum() - quarters)[rows]
+    slots = ((4 * start_hours.to_numpy()).astype(int)[rows] + within) % 96
+    values = table["value"].iloc[rows].groupby(slots)
+    low, high = (values.quantile(share).reindex(range(96)) for share in (0.25, 0.75))
+    edges = np.arange(97) / 4
+    axes.stairs(high, edges, baseline=low, fill=True, alpha=0.25, label="quartiles")
+    axes.stairs(values.mean().reindex(range(96)), edges, baseline=None, label="mean", linewidth=1.5)
+    axes.set(xlim=(0, 24), xticks=range(0, 25, 3))
+    axes.set_xticks(range(25), minor=True)
+    axes.grid(axis="x", which="both", alpha=0.3)
 
 
 def _draw_range(axes: Axes, starts: np.ndarray, table: pd.DataFrame) -> None:

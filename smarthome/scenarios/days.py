@@ -92,6 +92,8 @@ class Calendar:
             self._last_day = self.dates[-1] + ONE_DAY
         else:
             self._last_day = self.dates[-1]
+        blank = [d for d in _stamped_days(series, zone) if not self.dates[0] <= d <= self._last_day]
+        self.days_left_out = sorted(self.days_left_out + blank)
 
     def on_grid(self, signal: Signal) -> Array:
         return signal.on_grid(self.origin, self.clock.step_minutes, self.steps)[0]
@@ -227,6 +229,16 @@ class Calendar:
         return (self._at(pd.DatetimeIndex([day]), 0)[0] - self.origin) // self.step
 
 
+def _stamped_days(series: dict[str, Signal], zone: tzinfo) -> list[date]:
+    """The whole days that every dated series has rows for, even if they are blank."""
+    spans = [s.stamped for name, s in series.items() if not s.typical_year and name != "day_ahead"]
+    if not spans:
+        return []
+    start, end = max(span[0] for span in spans), min(span[1] for span in spans)
+    start, end = (time.tz_convert(zone).tz_localize(None) for time in (start, end))
+    return list(pd.date_range(start.ceil("D"), end.floor("D") - ONE_DAY).date)
+
+
 def common_days(series: dict[str, Signal], zone: tzinfo, otherwise: DayRange) -> tuple[date, date]:
     """The first and last date that all dated series touch. Typical years have no dates."""
     spans = {
@@ -241,5 +253,6 @@ def common_days(series: dict[str, Signal], zone: tzinfo, otherwise: DayRange) ->
     start, end = max(s for s, _ in spans.values()), min(e for _, e in spans.values())
     if start > end:
         covered = "; ".join(f"{name} {s.date()} to {e.date()}" for name, (s, e) in spans.items())
-        raise SmarthomeError(f"the series have no day in common: {covered}")
+        advice = ". weather.typical_year=true makes it answer for any year" * ("outdoor_c" in spans)
+        raise SmarthomeError(f"the series have no day in common: {covered}{advice}")
     return start.date(), end.date()

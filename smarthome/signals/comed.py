@@ -62,6 +62,7 @@ def _download(source: ComedPrices, feed: Feed) -> Signal:
     return Signal(
         values=prices,
         lengths_s=np.full(len(prices), feed.step_s),
+        span_s=(round(start.timestamp()), round(end.timestamp())),
         name=f"ComEd {feed.name} prices",
         unit=PRICES.unit,
         sha256=hashlib.sha256(
@@ -98,7 +99,7 @@ def _parse(name: str, reply: bytes) -> pd.Series:
         if not reply.lstrip().startswith(b"["):
             raise SmarthomeError(f"is not a list of prices: it begins {reply[:40]!r}.")
         file = SeriesFile.open(FileSource(path=name, check_range=False), ZONE, reply)
-        return file.signal(file.main_column(PRICES), PRICES, None).values
+        return file.signal(file.main_columns(PRICES), PRICES).values
 
 
 def _store(path: Path, reply: bytes) -> None:

@@ -1,20 +1,33 @@
 """Signals from any source. `home_timezone` is for times without a zone; None asks for one."""
 
+import re
+from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
+from smarthome.errors import SmarthomeError
+from smarthome.signals.combining import added, zero_in_gaps
 from smarthome.signals.comed import download_prices
 from smarthome.signals.reading.files import SeriesFile, naming
 from smarthome.signals.reading.units import POWERS, PRICES, QUANTITIES, SUN, TEMPERATURES
-from smarthome.signals.reading.value_columns import sun_column
+from smarthome.signals.reading.value_columns import sun_columns
 from smarthome.signals.signal import Signal
 from smarthome.signals.sources import (
     ComedPrices,
     FileSource,
+    PowerFile,
     PriceFile,
     SyntheticPrices,
     SyntheticWeather,
+    WeatherFile,
+    row_filter,
 )
 from smarthome.signals.synthetic import synthetic_prices, synthetic_weather
+
+# Open-Meteo's names for means of the step before the stamp. Its `_instant` ones are not.
+PRECEDING_MEAN = re.compile(r"(shortwave_radiation|global_tilted_irradiance)(?!_instant)")
+LEAST_LOAD_KW, MOST_SHARE_BELOW = -0.2, 0.05
 
 
 def load_prices(
@@ -27,13 +40,11 @@ def load_prices(
         return download_prices(source)
     with naming(source.path):
         file = SeriesFile.open(source, home_timezone)
-        others = {}
-        if source.day_ahead_column is not None:
-            others["day_ahead"] = file.table.find(source.day_ahead_column, "day_ahead_column")
-        if source.export_column is not None:
-            others["export_price"] = file.table.find(source.export_column, "export_column")
-        columns = {"price": file.main_column(PRICES, *others.values()), **others}
-        return {key: file.signal(column, PRICES, source.unit) for key, column in columns.items()}
+        ahead = file.find(source.day_ahead_column, "day_ahead_column")
+        export = file.find(source.export_column, "export_column")
+        price = file.main_columns(PRICES, *ahead, *export)
+        columns = {"price": price, "day_ahead": ahead, "export_price": export}
+        return {key: file.signal(found, PRICES) for key, found in columns.items() if found}
 
 
 def load_weather(
@@ -42,21 +53,74 @@ def load_weather(
     """`outdoor_c` and, where it is known, `sun_kw_per_m2` on level ground."""
     if isinstance(source, SyntheticWeather):
         return synthetic_weather(source, home_timezone or "UTC")
+    weather = WeatherFile(**vars(source))
     with naming(source.path):
-        file = SeriesFile.open(source, home_timezone)
-        signals = {
-            "outdoor_c": file.signal(file.main_column(TEMPERATURES), TEMPERATURES, source.unit)
-        }
-        if (column := sun_column(file.table)) is not None:
-            signals["sun_kw_per_m2"] = file.signal(column, SUN, None)
+        file = SeriesFile.open(weather, home_timezone)
+        sun = _sun_column(file, weather)
+        signals = {"outdoor_c": file.signal(file.main_columns(TEMPERATURES, *sun), TEMPERATURES)}
+        if sun:
+            if not weather.sun_stamps and PRECEDING_MEAN.match(file.table.names[sun[0]]):
+                file = replace(file, source=replace(weather, sun_stamps="end"))
+            signals["sun_kw_per_m2"] = file.signal(sun, SUN, prefix="sun_")
         return signals
 
 
+def _sun_column(file: SeriesFile, source: WeatherFile) -> list[int]:
+    if source.sun_column is not None:
+        return file.find(source.sun_column or None, "sun_column")
+    found = sun_columns(file.table)
+    if found[1:] or (source.sun_unit and not found):
+        choices = file.table.listed(found or file.table.cells)
+        raise SmarthomeError(
+            f"has no one column of sunshine. Set sun_column to false or to one of: {choices}."
+        )
+    return found
+
+
 def load_power(source: FileSource, home_timezone: str | None) -> Signal:
-    """A household's load or its panels' output, in kW."""
-    with naming(source.path):
-        file = SeriesFile.open(source, home_timezone)
-        return file.signal(file.main_column(POWERS), POWERS, source.unit)
+    """A household's load or its panels' output, in kW: imports, less exports, plus solar."""
+    meter = PowerFile(**vars(source))
+    with naming(meter.path):
+        file = SeriesFile.open(meter, home_timezone)
+        export = file.find(meter.export_column, "export_column")
+        solar = file.find(meter.solar_column, "solar_column")
+        columns = file.main_columns(POWERS, *export, *solar)
+        power = _flow(file, columns, meter)
+        if meter.export_where:
+            where = {**meter.row_filter(), **row_filter(meter.export_where, "export_where")}
+            rows = SeriesFile.open(replace(meter, where=where), home_timezone)  # type: ignore[arg-type]
+            power = _less_exports(power, _flow(rows, export or columns, meter))
+        elif export:
+            power = _less_exports(power, _flow(file, export, meter))
+        if solar:
+            return _plus_solar(power, _flow(file, solar, meter), meter)
+    if meter.solar is None:
+        return power
+    # A file beside the meter's is likely to be on the same clock.
+    panels = load_power(meter.solar, meter.timezone or home_timezone)
+    with naming(meter.path):
+        return _plus_solar(power, panels, meter)
+
+
+def _flow(file: SeriesFile, columns: list[int], source: PowerFile) -> Signal:
+    signal = file.signal(columns, POWERS)
+    return zero_in_gaps(signal) if source.missing_is_zero else signal
+
+
+def _less_exports(imports: Signal, exports: Signal) -> Signal:
+    """Some meters write their exports as negative numbers."""
+    return added(imports, exports, 1 if exports.values.max() <= 0 else -1, "exports")
+
+
+def _plus_solar(net: Signal, solar: Signal, source: PowerFile) -> Signal:
+    load = added(net, solar, 1 if solar.values.sum() >= 0 else -1, "solar")
+    share = np.average(load.values < LEAST_LOAD_KW, weights=load.lengths_s)
+    if source.check_range and share > MOST_SHARE_BELOW:
+        raise SmarthomeError(
+            f"exports more than the panels make {share:.0%} of the time. Check the unit, timezone "
+            "and stamps of both series, or set check_range=false if a battery exports too."
+        )
+    return load
 
 
 def load_column(
@@ -70,4 +134,4 @@ def load_column(
     """
     with naming(source.path):
         file, kind = SeriesFile.open(source, home_timezone), QUANTITIES[quantity]
-        return file.signal(file.main_column(kind), kind, source.unit)
+        return file.signal(file.main_columns(kind), kind)

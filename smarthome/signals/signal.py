@@ -3,7 +3,7 @@
 import calendar
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,7 @@ class Signal:
 
     values: pd.Series  # by interval start in UTC: sorted, unique, no NaN
     lengths_s: Array  # of each interval
+    span_s: tuple[int, int] | None = None  # what the source has stamps for, blank rows included
     name: str  # the file, or what made the series
     unit: str
     sha256: str
@@ -40,6 +41,10 @@ class Signal:
     place: tuple[float, float] | None = None  # degrees north and east, if the source states them
     typical_year: bool = False
     synthetic: bool = False
+    # How a file's times were read, where its options could change that.
+    stamps: str | None = None
+    assumed_zone: tzinfo | None = None
+    shift_minutes: float = 0.0
     notes: Mapping[str, str] = field(default_factory=dict)  # how the source was understood
 
     @property
@@ -50,6 +55,15 @@ class Signal:
     def end(self) -> pd.Timestamp:
         """When the last interval ends."""
         return self.values.index[-1] + pd.Timedelta(seconds=int(self.lengths_s[-1]))
+
+    @property
+    def stamped_s(self) -> tuple[int, int]:
+        """From the source's first row to the end of its last, whether they have values or not."""
+        return self.span_s or (self.starts_s[0], self.starts_s[-1] + self.lengths_s[-1])
+
+    @property
+    def stamped(self) -> pd.DatetimeIndex:
+        return utc_index(np.array(self.stamped_s))
 
     def on_grid(self, start: pd.Timestamp, step_minutes: int, steps: int) -> tuple[Array, Array]:
         """Time-weighted means of `steps` steps from `start`, and which used a filled gap.
@@ -83,6 +97,7 @@ class Signal:
             "unit": self.unit,
             "zone": self.timezone or "UTC",
             **self.notes,
+            **({"place": "{:g}° N, {:g}° E".format(*self.place)} if self.place else {}),
             "step": self._step_text(),
             "range": f"a typical year, labelled {span}" if self.typical_year else span,
             "count": f"{len(self.values):,}",
@@ -102,7 +117,7 @@ class Signal:
         )
 
     @cached_property
-    def _starts_s(self) -> Array:
+    def starts_s(self) -> Array:
         return to_seconds(self.values.index)
 
     def _intervals_around(self, first_s: int, last_s: int) -> tuple[Array, Array, Array]:
@@ -110,9 +125,9 @@ class Signal:
         if self.typical_year:
             rows, starts_s = self._rows_by_calendar_day(first_s - DAY_S, last_s + DAY_S)
         else:
-            first, last = np.searchsorted(self._starts_s, [first_s, last_s])
+            first, last = np.searchsorted(self.starts_s, [first_s, last_s])
             rows = np.arange(max(first - 1, 0), min(last + 1, len(self.values)))
-            starts_s = self._starts_s[rows]
+            starts_s = self.starts_s[rows]
         return starts_s, starts_s + self.lengths_s[rows], self.values.to_numpy()[rows]
 
     def _rows_by_calendar_day(self, first_s: int, last_s: int) -> tuple[Array, Array]:
@@ -123,15 +138,16 @@ class Signal:
                 self.start.tz_convert(parse_timezone(self.timezone)).utcoffset().total_seconds()
             )
         else:  # the year begins at the place's midnight
-            offset_s = calendar.timegm((own_year, 1, 1, 0, 0, 0)) - self._starts_s[0]
+            offset_s = calendar.timegm((own_year, 1, 1, 0, 0, 0)) - self.stamped_s[0]
+            offset_s *= abs(offset_s) < DAY_S
         days = np.arange((first_s + offset_s) // DAY_S, (last_s + offset_s) // DAY_S + 1)
         dates = days.astype("datetime64[D]").tolist()
         own_dates = np.array([_in_year(day, own_year) for day in dates], "datetime64[D]")
         own_days = own_dates.astype(np.int64)
-        bounds = np.searchsorted(self._starts_s + offset_s, np.add.outer(own_days, [0, 1]) * DAY_S)
+        bounds = np.searchsorted(self.starts_s + offset_s, np.add.outer(own_days, [0, 1]) * DAY_S)
         rows = np.concatenate([np.arange(first, last) for first, last in bounds])
         shifts_s = np.repeat((days - own_days) * DAY_S, bounds[:, 1] - bounds[:, 0])
-        return rows, self._starts_s[rows] + shifts_s
+        return rows, self.starts_s[rows] + shifts_s
 
     def _step_text(self) -> str:
         shortest_s, longest_s = self.lengths_s.min(), self.lengths_s.max()
@@ -140,7 +156,9 @@ class Signal:
         return f"{shortest_s / 60:g} to {longest_s / 60:g} min"
 
     def _gaps_text(self) -> str:
-        gaps_s = np.diff(self._starts_s) - self.lengths_s[:-1]
+        first_s, last_s = self.stamped_s
+        ends_s = np.append(first_s, self.starts_s + self.lengths_s)
+        gaps_s = (np.append(self.starts_s, last_s) - ends_s).clip(0)
         if not gaps_s.any():
             return "none"
         count, long = np.count_nonzero(gaps_s), np.count_nonzero(gaps_s > LONGEST_FILLED_GAP_S)

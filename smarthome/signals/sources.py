@@ -13,33 +13,81 @@ MOST_DAYS = 7320  # twenty years
 Days = Annotated[int, Ge(1), Le(MOST_DAYS)]
 
 
+Columns = str | list[str] | None  # several are summed
+Rows = dict[str, str | bool | list[str]] | str | None
+Marks = Literal["start", "centre", "end"] | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileSource(Settings):
     """A series in a file. An option left at None is taken from the file, or asked for."""
 
     path: str
-    column: str | None = None
+    column: Columns = None
     unit: str | None = None
     timezone: str | None = None
-    stamps: Literal["start", "end"] | None = None
-    where: dict[str, str | bool] | str | None = None
+    stamps: Marks = None
+    shift_minutes: Annotated[float, Ge(-1440), Le(1440)] = 0.0
+    where: Rows = None
     time_column: str | None = None
+    time_format: str | None = None
     day_first: bool | None = None
     decimal: Literal["point", "comma"] | None = None
     sheet: str | None = None
+    member: str | None = None
+    typical_year: bool | None = None
     check_range: bool = True
 
     def __post_init__(self) -> None:
         self.row_filter()
 
-    def row_filter(self) -> dict[str, str]:
-        """`where` as a mapping from column to value."""
-        if not isinstance(self.where, str):
-            return {str(column): str(value) for column, value in (self.where or {}).items()}
-        column, equals, value = self.where.partition("=")
-        if not (equals and column.strip()):
-            raise SmarthomeError(f"where must have the form column=value, not '{self.where}'.")
-        return {column.strip(): value.removeprefix("=").strip().strip("'\"")}
+    def row_filter(self) -> dict[str, list[str]]:
+        return row_filter(self.where, "where")
+
+
+def row_filter(where: Rows, option: str) -> dict[str, list[str]]:
+    """A mapping from column to the values that are wanted in it."""
+    if not isinstance(where, str):
+        wanted = {str(column): as_list(value) for column, value in (where or {}).items()}
+        if not all(wanted.values()):
+            raise SmarthomeError(f"{option} has an empty list of values.")
+        return wanted
+    column, equals, value = where.partition("=")
+    if not (equals and column.strip()):
+        raise SmarthomeError(f"{option} must have the form column=value, not '{where}'.")
+    return {column.strip(): [value.removeprefix("=").strip().strip("'\"")]}
+
+
+def as_list(value: object) -> list[str]:
+    items = value if isinstance(value, list | tuple) else [value]
+    return [str(item) for item in items if item is not None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeatherFile(FileSource):
+    """Outdoor temperature in a file, with sunshine on level ground beside it if it has any."""
+
+    sun_column: str | Literal[False] | None = None
+    sun_unit: str | None = None
+    sun_stamps: Marks = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PowerFile(FileSource):
+    """Power in a file. Behind a net meter, the load is imports less exports plus solar output."""
+
+    cumulative: bool | None = None
+    export_column: Columns = None
+    export_where: Rows = None
+    solar_column: Columns = None
+    solar: "PowerFile | None" = None
+    missing_is_zero: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        row_filter(self.export_where, "export_where")
+        if self.solar and self.solar_column:
+            raise SmarthomeError("give solar or solar_column, not both.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
-from smarthome.config.series import read_series
+from smarthome.config.series import read_series, solar_warnings
 from smarthome.config.world import build_world
 from smarthome.errors import SmarthomeError
 from smarthome.runner.jobs import caveats
 from smarthome.schema import Settings
+from smarthome.signals.zone_names import parse_timezone
 from smarthome.storage.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     if not series:
         raise SmarthomeError(
             "task=check_data has nothing to check: add prices=file prices.path=FILE or "
-            "weather=file weather.path=FILE"
+            "weather=file weather.path=FILE, or env.appliances.NAME.file.path=FILE"
         )
     details = {name: signal.details() for name, signal in series.items()}
     for name, signal in series.items():
@@ -44,9 +45,24 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         notes = [n for n in build_world(config).notes() if n.partition(":")[0] not in series]
     except SmarthomeError as error:  # the files were read, which is what was asked
         notes = [f"A run of env={config.name('env')} could not use this data: {error}"]
-    for line in notes:
+    warnings = solar_warnings(config, series)
+    for line in dict.fromkeys(notes + warnings):
         folder.say(line)
-    return {**caveats(config), "timezone": timezone, "series": details}
+    profiles = pd.DataFrame({name: _daily_profile(s, timezone) for name, s in series.items()})
+    folder.write_table("daily_profile.csv", profiles.rename_axis("hour").reset_index())
+    by_hour = profiles.groupby(profiles.index.astype(int)).mean().rename_axis("Hour").reset_index()
+    folder.say(for_terminal(by_hour, f"The average day ({timezone})"))
+    return {**caveats(config), "timezone": timezone, "series": details, "warnings": warnings}
+
+
+def _daily_profile(signal: "Signal", timezone: str) -> "pd.Series":
+    """The mean in each quarter of an hour on the home's clock, by the hour at which it starts."""
+    import pandas as pd
+
+    starts = pd.date_range(signal.start.floor("h"), signal.end, freq="15min")
+    local = starts.tz_convert(parse_timezone(timezone))
+    means = pd.Series(signal.on_grid(starts[0], 15, len(starts))[0])
+    return means.groupby(local.hour + local.minute / 60).mean()
 
 
 def _intervals(signal: "Signal") -> "pd.DataFrame":

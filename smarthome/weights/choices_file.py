@@ -10,9 +10,11 @@ import pandas as pd
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.home import Channel
 from smarthome.schema import Array
-from smarthome.signals.reading import formats
+from smarthome.signals.reading.delimited import NO_ROWS
+from smarthome.signals.reading.formats import read_table
 from smarthome.signals.reading.numbers import parse_numbers
-from smarthome.signals.reading.table import Table, read_table
+from smarthome.signals.reading.table import Table
+from smarthome.signals.reading.unpacking import read_bytes
 from smarthome.weights.fitting import Choices
 
 CHOICE = "choice"
@@ -34,10 +36,14 @@ def read_choices(
     path: str, channels: Sequence[Channel], decimal: str | None = None, sheet: str | None = None
 ) -> tuple[Choices, int]:
     """The answered pairs, and how many were left blank. Other columns are ignored."""
-    text = formats.to_text(formats.read_bytes(Path(path)), sheet)
-    if not re.search(r"\d", text.content):
-        raise SmarthomeError("has no pairs of days; task=fit_weights without a path writes some.")
-    table = read_table(text, decimal)
+    try:
+        table = read_table(read_bytes(Path(path)), decimal, sheet)
+    except SmarthomeError as error:
+        if str(error) != NO_ROWS:
+            raise
+        raise SmarthomeError(
+            "has no pairs of days; task=fit_weights without a path writes some."
+        ) from None
     columns = {day: [_column(table, f"{day}.{channel}") for channel in channels] for day in "ab"}
     _refuse_other_objectives(table, [*columns["a"], *columns["b"]], channels)
     choice = _column(table, CHOICE)

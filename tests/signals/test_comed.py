@@ -22,6 +22,8 @@ def reply_to(path):
     query = dict(parse_qsl(urlsplit(path).query))
     if query["type"] == "5minutefeed":
         times = pd.date_range(query["datestart"], query["dateend"], freq="5min", tz=ZONE)
+        if times[-1].utcoffset() < times[0].utcoffset():  # as the service does in autumn
+            times = times[24:]
         points = [(t.timestamp() * 1000, t.hour) for t in times.tz_convert("UTC")[::-1]]
         return json.dumps([{"millisUTC": f"{ms:.0f}", "price": str(p)} for ms, p in points])
     day = pd.Timestamp(query["date"])
@@ -81,19 +83,25 @@ def download(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("first", "last", "hours", "missing"),
-    [
-        ("2019-07-01", "2019-07-02", 48, 0),
-        ("2019-03-10", None, 23, 0),
-        ("2019-11-03", None, 25, 1),
-    ],
+    ("first", "last", "hours"),
+    [("2019-07-01", "2019-07-02", 48), ("2019-03-10", None, 23)],
 )
-def test_whole_days_arrive_at_the_right_times(download, first, last, hours, missing):
+def test_whole_days_arrive_at_the_right_times(download, first, last, hours):
     price, day_ahead = download(first, last).values()
-    assert (len(price.values), len(day_ahead.values)) == (12 * hours, hours - missing)
+    assert (len(price.values), len(day_ahead.values)) == (12 * hours, hours)
     for signal in (price, day_ahead):
         assert signal.start == pd.Timestamp(first, tz=ZONE)
         assert signal.end - signal.start == pd.Timedelta(hours=hours)
+        np.testing.assert_array_equal(signal.values, signal.values.index.hour)
+
+
+def test_the_hours_that_the_autumn_change_loses_are_reported_as_gaps(download):
+    price, day_ahead = download("2019-11-03").values()
+    assert (len(price.values), len(day_ahead.values)) == (12 * 23, 24)
+    assert price.start == pd.Timestamp("2019-11-03 01:00-06:00")
+    assert price.details()["gaps"] == "1 (1 over an hour, the longest 120 min)"
+    assert day_ahead.details()["gaps"] == "1 (0 over an hour, the longest 60 min)"
+    for signal in (price, day_ahead):
         np.testing.assert_array_equal(signal.values, signal.values.index.hour)
 
 

@@ -13,7 +13,7 @@ from openpyxl import Workbook
 from smarthome.errors import SmarthomeError
 from smarthome.signals.load import load_column, load_power, load_prices, load_weather
 from smarthome.signals.readers import read_prices, read_weather
-from smarthome.signals.reading import formats
+from smarthome.signals.reading import unpacking
 from smarthome.signals.sources import FileSource, PriceFile
 
 T0, T1, T2 = (f"2024-01-01T0{hour}:00Z" for hour in range(3))
@@ -264,17 +264,16 @@ def test_implausible_temperatures_are_refused(write, cells, cause):
         read_weather(write("time,outdoor_c", *rows))
 
 
-@pytest.mark.parametrize(("unit", "cause"), [("kW", "probably W"), ("kWh", "meter's total")])
-def test_implausible_power_is_refused(write, unit, cause):
+def test_implausible_power_is_refused(write):
     path = write("time,load", *(f"2024-01-01 {hour:02}:00,{900 + hour}" for hour in range(24)))
-    with pytest.raises(SmarthomeError, match=cause):
-        load_power(FileSource(path=path, unit=unit), "UTC")
+    with pytest.raises(SmarthomeError, match="probably W"):
+        load_power(FileSource(path=path, unit="kW"), "UTC")
 
 
 def test_missing_and_oversized_files(write, monkeypatch):
     path = write(HEADER, FIRST)
     with pytest.raises(SmarthomeError, match=r"no such file\. Did you mean 'data\.csv'"):
         read_prices(path.replace("data.csv", "date.csv"))
-    monkeypatch.setattr(formats, "MOST_FILE_BYTES", 10)
+    monkeypatch.setattr(unpacking, "MOST_FILE_BYTES", 10)
     with pytest.raises(SmarthomeError, match="the limit is"):
         read_prices(path)

@@ -88,7 +88,7 @@ def test_days_are_whole_on_the_homes_clock():
         ("prices/synthetic", SyntheticPrices, {}),
         ("weather/synthetic", SyntheticWeather, {}),
         ("prices/file", sources.PriceFile, {"path": "a.csv"}),
-        ("weather/file", sources.FileSource, {"path": "a.csv"}),
+        ("weather/file", sources.WeatherFile, {"path": "a.csv"}),
         ("prices/comed", sources.ComedPrices, dict.fromkeys(["first_day", "last_day"], date.min)),
     ],
 )

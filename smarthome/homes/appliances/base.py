@@ -11,7 +11,7 @@ from annotated_types import Ge, Le
 
 from smarthome.homes.clock import MINUTES_PER_DAY, Clock
 from smarthome.schema import Array, NonNegative, Positive, Settings
-from smarthome.signals.sources import FileSource
+from smarthome.signals.sources import PowerFile
 
 State: TypeAlias = dict[str, Array]
 Chance: TypeAlias = Mapping[str, Array]
@@ -215,7 +215,7 @@ class Adjustable(Modulating):
 class Passive(Settings, ABC):
     """A device that nobody controls. Its power comes from `file` if given, else from a model."""
 
-    file: FileSource | None = None
+    file: PowerFile | None = None
     scale: NonNegative = 1.0  # multiplies its power, as when measured panels are made larger
 
     needs_sun: ClassVar[bool] = False

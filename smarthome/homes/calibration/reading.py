@@ -11,7 +11,7 @@ from smarthome.signals.load import load_column
 from smarthome.signals.reading.files import SeriesFile, naming
 from smarthome.signals.reading.table import Table, folded
 from smarthome.signals.reading.units import QUANTITIES, SUN
-from smarthome.signals.reading.value_columns import choose_unit, holds_numbers, sun_column
+from smarthome.signals.reading.value_columns import choose_unit, holds_numbers, sun_columns
 from smarthome.signals.signal import Signal
 
 ANY_ZONE = "UTC"  # a fit needs only the time between rows
@@ -60,8 +60,8 @@ def _find_columns(file: LogFile, table: Table) -> tuple[int, int, list[int], int
 
 
 def _likely_sun_column(table: Table, taken: list[int]) -> int | None:
-    if (level := sun_column(table)) is not None:
-        return level
+    if len(level := sun_columns(table)) == 1:
+        return level[0]
     found = [
         column
         for column, name in enumerate(table.names)
@@ -103,7 +103,7 @@ def _read_sun(file: LogFile, table: Table, column: int) -> Signal:
 
 def _states_unit(table: Table, column: int, quantity: str) -> bool:
     try:
-        choose_unit(table, column, QUANTITIES[quantity], None)
+        choose_unit(table, column, QUANTITIES[quantity], "unit")
     except SmarthomeError:
         return False
     return True

@@ -1,13 +1,13 @@
 """Dates and times of day in any usual spelling, as seconds. What cannot be read is NaN.
 
-A column has few distinct days and times of day, so each is parsed only once.
+A column has few distinct days and times of day, so each is parsed only once, which makes
+ten years of them quicker to read than with a format.
 """
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ import pandas as pd
 
 from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
-from smarthome.signals.reading.zones import ZONE, stamp_offset_s
+from smarthome.signals.reading.zones import ZONE, stamp_offset_s, words
 from smarthome.signals.signal import DAY_S, HOUR_S
 
 # How month names begin in English, German, French, Spanish, Italian and Dutch.
@@ -37,12 +37,21 @@ DAY = re.compile(
     [日.]?(?:,?\s+at\s|\s-\s|[T_:,;\s]\s*)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+FIELD = re.compile(rf"\d+|{_MONTH}", re.IGNORECASE)
 _CLOCK = r"""(?:HE?\s*)? (\d\d?) (?:[:.h]?([0-5]\d) (?:[:.]?([0-5]\d(?:[.,]\d+)?))?)?
     \s*(?:([ap])\.?m\.?|uhr|h|[abx*](?![a-z]))?"""
 CLOCK = re.compile(rf"{_CLOCK}\s*({ZONE})?", re.IGNORECASE | re.VERBOSE)
 RANGE_MARK = re.compile(r"\s[-–—]\s|\s(?:to|bis)\s|[–—]|(?<=[\dZ])/(?=\d+[-:])", re.IGNORECASE)
 
-FIRST_YEAR, LAST_YEAR = 1900, 2200
+TIME_WORDS = {
+    *("time", "times", "timestamp", "date", "datetime", "day", "year", "hour", "period", "start"),
+    *("from", "utc", "ts", "epoch", "unix", "millis", "mtu", "changed", "datum", "zeit", "fecha"),
+}
+START_WORDS = {"start", "starting", "begin", "beginning", "from", "von", "anfang", "début", "hb"}
+END_WORDS = {"end", "ending", "to", "until", "till", "bis", "ende", "fin", "he"}
+
+PLAIN_ORDERS = ("%Y %m %d", "%Y%m%d", "%Y %b %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y")
+YEARS_S = (-2.209e9, 7.26e9)  # 1900 to 2200
 EXCEL_DAYS_BEFORE_1970 = 25569
 SERIAL_DAYS = (20_000, 80_000)  # a spreadsheet's day numbers, 1954 to 2119
 EPOCH_S = (3e8, 5e9)  # 1979 to 2128
@@ -55,6 +64,18 @@ class Stamps:
     wall_s: Array  # the reading of the clock
     offset_s: Array | None = None  # from UTC; NaN in rows that give none
     length_s: Array | None = None  # where a cell holds a range
+
+
+def marks_in(name: str) -> str | None:
+    """Which end of an interval a column's name says that its times are."""
+    found = set(words(name))
+    return "start" if found & START_WORDS else "end" if found & END_WORDS else None
+
+
+def is_time_cell(cell: str) -> bool:
+    """Whether a cell is a date, or a count of seconds since 1970."""
+    counted = re.fullmatch(r"\d{9,19}(\.\d+)?", cell)
+    return bool(counted and _epoch_ticks_per_s(float(cell))) or is_dated(cell)
 
 
 def is_dated(cell: str) -> bool:
@@ -70,14 +91,15 @@ def is_clock(cell: str) -> bool:
     return not np.isnan(_read_range(cell, dash_is_range=True)[0])
 
 
-def parse_dates(cells: pd.Series, day_first: bool | None) -> Stamps:
+def parse_dates(cells: pd.Series, day_first: bool | None, spelling: str | None = None) -> Stamps:
     """Read dates, with or without times of day, or a count of time since an epoch."""
+    if spelling:
+        return _from_format(cells, spelling)
     if cells.dtype.kind == "M":
-        return _from_datetimes(pd.DatetimeIndex(cells))
-    if cells.dtype.kind in "iuf" or _mostly_numbers(cells):
-        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
-        if counted := from_epoch(numbers):
-            return counted
+        return _from_datetimes(cells)
+    numeric = pd.to_numeric(cells.head(200).dropna(), errors="coerce").notna().mean() > 0.5
+    if numeric and (counted := from_epoch(pd.to_numeric(cells, errors="coerce").to_numpy(float))):
+        return counted
     day_texts, clock_texts = _split_days(_texts(cells))
     codes, days = pd.factorize(day_texts)
     clocks = _parse_clock_texts(clock_texts, blank_s=0.0, beside_date=True)
@@ -99,13 +121,13 @@ def from_epoch(numbers: Array) -> Stamps | None:
     if SERIAL_DAYS[0] < typical < SERIAL_DAYS[1]:
         days = _within(numbers, SERIAL_DAYS) - EXCEL_DAYS_BEFORE_1970
         return Stamps((days * DAY_S / 60).round() * 60)  # few decimals may have been saved
-    if ticks_per_s := epoch_ticks_per_s(float(typical)):
+    if ticks_per_s := _epoch_ticks_per_s(float(typical)):
         seconds = _within(numbers / ticks_per_s, EPOCH_S).round()
         return Stamps(seconds, np.broadcast_to(0.0, len(numbers)))
     return None
 
 
-def epoch_ticks_per_s(count: float) -> float | None:
+def _epoch_ticks_per_s(count: float) -> float | None:
     """The resolution at which a count since 1970 is a plausible time, if there is one."""
     return next(
         (per_s for per_s in (1, 1e3, 1e6, 1e9) if EPOCH_S[0] < count / per_s < EPOCH_S[1]), None
@@ -116,20 +138,25 @@ def _within(numbers: Array, bounds: tuple[float, float]) -> Array:
     return np.where((bounds[0] < numbers) & (numbers < bounds[1]), numbers, np.nan)
 
 
-def _mostly_numbers(cells: pd.Series) -> bool:
-    return pd.to_numeric(cells.dropna().head(20), errors="coerce").notna().mean() > 0.5
-
-
 def _texts(cells: pd.Series) -> list[str]:
     if cells.dtype.kind in "iuf":
         return [f"{number:.0f}" for number in cells]
     return cells.to_numpy(dtype=object, na_value="").tolist()
 
 
-def _from_datetimes(times: pd.DatetimeIndex) -> Stamps:
+def _from_format(cells: pd.Series, spelling: str) -> Stamps:
+    texts = cells.astype(str) if cells.dtype.kind == "M" else pd.Series(_texts(cells))
+    try:
+        times = pd.to_datetime(texts, format=spelling, errors="coerce", utc="%z" in spelling)
+    except (ValueError, re.error) as error:
+        raise SmarthomeError(f"time_format={spelling} cannot be used ({error}).") from None
+    return _from_datetimes(times)
+
+
+def _from_datetimes(column: pd.Series) -> Stamps:
+    times = pd.DatetimeIndex(column)
     ticks_per_s = np.timedelta64(1, "s") / np.timedelta64(1, times.unit)
-    wall_s = np.rint(times.asi8 / ticks_per_s)
-    wall_s = _within(wall_s, (_midnight_s(FIRST_YEAR, 1, 1), _midnight_s(LAST_YEAR, 1, 1)))
+    wall_s = _within(np.where(times.isna(), np.nan, times.asi8 / ticks_per_s), YEARS_S)
     if times.tz is None:
         return Stamps(wall_s)
     offset_s = times.tz.utcoffset(None).total_seconds()
@@ -151,59 +178,38 @@ def _split_days(texts: Iterable[str]) -> tuple[Array, Array]:
 
 
 def _parse_days(texts: Array, day_first: bool | None) -> Array:
-    fields = [_day_fields(text) for text in texts]
-    open_order = {text: f for text, f in zip(texts, fields, strict=True) if f and not f[3]}
-    if open_order and day_first is None:
-        day_first = _is_day_first(open_order)
-    midnights_s = np.full(len(texts), np.nan)
-    for row, found in enumerate(fields):
-        if found:
-            year, month, day, ordered = found
-            swap = day_first and not ordered
-            with suppress(ValueError):
-                midnights_s[row] = _midnight_s(year, *((day, month) if swap else (month, day)))
-    return midnights_s
+    """Midnights. pandas reads each order of fields, once months are English and marks spaces."""
+    days = pd.Series([" ".join(map(_field, FIELD.findall(text))) for text in texts], dtype=object)
+
+    def read(*orders: str) -> Array:
+        return np.fmax.reduce([_from_format(days, order).wall_s for order in orders])
+
+    by_day, by_month = read("%d %m %Y", "%d %m %y"), read("%m %d %Y", "%m %d %y")
+    if day_first is None:
+        day_first = _is_day_first(texts, by_day, by_month)
+    return np.fmax(read(*PLAIN_ORDERS), by_day if day_first else by_month)
 
 
-def _day_fields(text: str) -> tuple[int, int, int, bool] | None:
-    """Year, month and day, and whether the spelling settles which of the last two is which."""
-    numbers = re.findall(r"\d+", text)
-    if not numbers:
-        return None
-    if len(numbers) == 1:
-        numbers = [text[:4], text[4:6], text[6:]]
-    year_first = len(numbers[0]) == 4
-    year = int(numbers.pop(0 if year_first else -1))
-    if year < 100:
-        year += 2000 if year < 70 else 1900
-    if len(numbers) == 1:
-        month = next(n for n, name in enumerate(MONTHS, 1) if re.search(name, text, re.IGNORECASE))
-        return year, month, int(numbers[0]), True
-    return year, int(numbers[0]), int(numbers[1]), year_first
+def _field(text: str) -> str:
+    return next((month[:3] for month in MONTHS if re.match(month, text, re.IGNORECASE)), text)
 
 
-def _is_day_first(days: dict[str, tuple[int, int, int, bool]]) -> bool:
-    example = next(iter(days))
-    years, firsts, seconds, _ = np.transpose(list(days.values()))
-    if len(days) > 1 and not re.search(r"\d{4}", example) and np.diff(years).all():
+def _is_day_first(texts: Array, by_day_s: Array, by_month_s: Array) -> bool:
+    days = texts[~np.isnan(np.fmax(by_day_s, by_month_s))]
+    years = [day[-2:] for day in days if not re.search(r"\d{4}", day)]
+    if len(years) > 1 and all(one != other for one, other in pairwise(years)):
         raise SmarthomeError(
-            f"cannot tell which part of '{example}' is the year: write it in full."
+            f"cannot tell which part of '{days[0]}' is the year. "
+            "Set time_format, such as '%y-%m-%d %H:%M'."
         )
-    votes = np.count_nonzero(firsts > 12) - np.count_nonzero(seconds > 12)
-    if votes:
+    if votes := np.isnan(by_month_s).sum() - np.isnan(by_day_s).sum():
         return bool(votes > 0)
-    if "." in example or (firsts == seconds).all():  # no country puts the month first with dots
-        return True
+    if np.array_equal(by_day_s, by_month_s, equal_nan=True) or "." in days[0]:
+        return True  # no country puts the month first with dots
     raise SmarthomeError(
-        f"dates such as '{example}' could have the day or the month first. "
+        f"dates such as '{days[0]}' could have the day or the month first. "
         "Set day_first=true or day_first=false."
     )
-
-
-def _midnight_s(year: int, month: int, day: int) -> float:
-    if not FIRST_YEAR <= year <= LAST_YEAR:
-        return np.nan
-    return float((date(year, month, day) - date(1970, 1, 1)).days * DAY_S)
 
 
 def _parse_clock_texts(texts: Any, blank_s: float, beside_date: bool) -> Stamps:
@@ -236,7 +242,7 @@ def _read_clock(text: str) -> tuple[float, float]:
         return np.nan, np.nan
     hours, minutes, seconds, half, zone = found.groups("")
     hour = int(hours) % 12 + 12 * (half.lower() == "p") if half else int(hours)
-    clock_s = hour * HOUR_S + int(minutes or 0) * 60 + round(float(seconds.replace(",", ".") or 0))
+    clock_s = hour * HOUR_S + int(minutes or 0) * 60 + float(seconds.replace(",", ".") or 0)
     if clock_s > DAY_S or (half and int(hours) > 12):
         return np.nan, np.nan
     return clock_s, stamp_offset_s(zone)

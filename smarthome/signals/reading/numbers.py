@@ -48,18 +48,15 @@ def parse_numbers(cells: pd.Series, decimal: str | None, separator: str) -> tupl
         values = cells.to_numpy(float)
         return values, np.isinf(values)
     codes, distinct = pd.factorize(cells)
-    texts = [cell.strip() if isinstance(cell, str) else cell for cell in distinct]
-    readings = [_readings(text) if isinstance(text, str) else _converted(text) for text in texts]
+    texts = [str(cell).strip() for cell in distinct]
+    readings = [
+        dict.fromkeys(PATTERNS, cell) if isinstance(cell, float) else _readings(text)
+        for cell, text in zip(distinct, texts, strict=True)
+    ]
     mark = MARKS[decimal] if decimal else _decimal_mark(texts, readings, separator)
     values = np.array([*(reading.get(mark, np.nan) for reading in readings), np.nan])
     missing = np.array([*(text in MISSING for text in texts), True])
     return values[codes], (~np.isfinite(values) & ~missing)[codes]
-
-
-def _converted(cell: object) -> dict[str, float]:
-    """A cell that pandas has read already, in a part of the column that held no text."""
-    is_numeric = isinstance(cell, int | float) and not isinstance(cell, bool)
-    return dict.fromkeys(PATTERNS, float(str(cell))) if is_numeric else {}
 
 
 def _readings(cell: str) -> dict[str, float]:
@@ -82,7 +79,7 @@ def _decimal_mark(texts: list[str], readings: list[dict[str, float]], separator:
     votes = [next(iter(reading)) for reading in readings if len(reading) == 1]
     if votes:
         return max(PATTERNS, key=votes.count)
-    doubtful = [t for t, r in zip(texts, readings, strict=True) if r and "," in str(t)]
+    doubtful = [t for t, r in zip(texts, readings, strict=True) if r and "," in t]
     if not doubtful:
         return "."
     if separator == ";":  # chosen by spreadsheets just where the comma is the decimal mark

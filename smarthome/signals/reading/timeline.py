@@ -1,7 +1,8 @@
 """From the labels of rows to intervals in UTC: zones, clock changes, order and lengths."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
+from smarthome.signals.reading.dates import marks_in
 from smarthome.signals.reading.table import Table
 from smarthome.signals.reading.time_columns import Labels, zone_column
 from smarthome.signals.reading.zones import (
@@ -18,13 +20,15 @@ from smarthome.signals.reading.zones import (
     zone_in_titles,
     zone_name,
 )
-from smarthome.signals.signal import DAY_S, HOUR_S
-from smarthome.signals.sources import FileSource
+from smarthome.signals.signal import DAY_S, HOUR_S, to_seconds, utc_index
 from smarthome.signals.zone_names import parse_timezone
 
 STEADY_RUN = 6  # this many equal spacings in a row set the step, which may change within a file
 JITTER = 1.5  # a spacing of less than this many steps is no gap
-HOURS_A_YEAR = (8760, 8784)
+FEWEST_HINTING_ROWS = 12
+ENDING_IN_TITLE = re.compile(
+    r"(?i)(hour|interval|period)[ -]end|\bend of (\w+ )?(hour|inter|period)"
+)
 COMMON_YEAR, LEAP_YEAR = 2001, 2000  # label a typical year whose months come from many
 
 
@@ -35,6 +39,7 @@ class FileClock:
     zone: tzinfo  # for stamps without an offset
     stated: str | None  # by the file itself
     account: str
+    in_stamps: bool = False  # so the timezone option cannot change it
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,10 @@ class Intervals:
     rows: Array  # positions in the table
     starts_s: Array
     lengths_s: Array
-    marks: str
-    typical_year: bool
+    moments_s: Array  # when a meter's total in the row was read
+
+    def only(self, kept: Array | slice) -> "Intervals":
+        return Intervals(*(part[kept] for part in vars(self).values()))
 
 
 def choose_clock(table: Table, labels: Labels, option: str | None, home: str | None) -> FileClock:
@@ -54,18 +61,17 @@ def choose_clock(table: Table, labels: Labels, option: str | None, home: str | N
     offset_s = labels.stamps.offset_s
     if offset_s is not None and not (np.isnan(offset_s) & ~np.isnan(labels.stamps.wall_s)).any():
         least_s, most_s = np.fmin.reduce(offset_s), np.fmax.reduce(offset_s)
-        if least_s != most_s:
-            return FileClock(
-                UTC, None, f"{zone_name(least_s)} to {zone_name(most_s)} (in the stamps)"
-            )
-        return _stated_clock(zone_name(least_s), "in the stamps")
+        if least_s == most_s:
+            return replace(_stated_clock(zone_name(least_s), "in the stamps"), in_stamps=True)
+        account = f"{zone_name(least_s)} to {zone_name(most_s)} (in the stamps)"
+        return FileClock(UTC, None, account, in_stamps=True)
     heading = zone_in(" ".join(table.names[column] for column in labels.columns))
     if given and heading != "UTC":
         return FileClock(given, None, f"{option} (the timezone option)")
     column = zone_column(table)
     beside = None if column is None else zone_in("".join(table.samples[column][:1]))
-    if stated := heading or beside or zone_in_titles(table.titles):
-        return _stated_clock(stated, "in the header")
+    if stated := heading or beside or zone_in_titles(table):
+        return replace(_stated_clock(stated, "in the header"), in_stamps=heading == "UTC")
     if home:
         return FileClock(parse_timezone(home), None, f"{home} (the home's)")
     raise SmarthomeError(
@@ -78,34 +84,35 @@ def _stated_clock(name: str, where: str) -> FileClock:
     return FileClock(parse_timezone(name), None if name == "UTC" else name, f"{name} ({where})")
 
 
-def place_rows(
-    table: Table, labels: Labels, clock: FileClock, source: FileSource, valued: Array, typical: bool
-) -> Intervals:
-    """Give an interval to each row with a time. `valued` says which rows have a value."""
-    marks = _marks(labels, source)
-    wall_s = labels.stamps.wall_s
-    rows = np.flatnonzero(~np.isnan(wall_s))
-    may_be_typical = typical or len(rows) in HOURS_A_YEAR
-    in_one_year = _in_one_year(wall_s[rows], typical) if may_be_typical else None
-    if in_one_year is not None:
-        wall_s = wall_s.copy()
-        wall_s[rows] = in_one_year
-    spacing_s = np.diff(wall_s[rows[:10_000]])
-    if np.count_nonzero(spacing_s < 0) > np.count_nonzero(spacing_s > 0):
-        rows = rows[::-1]
+def choose_marks(labels: Labels, option: str | None) -> str:
+    if labels.marks == "unknown" and not option:
+        raise SmarthomeError(
+            "cannot tell whether its hours count from 0 or from 1. Set stamps=start or stamps=end."
+        )
+    return "start" if labels.exact else option or labels.marks or "start"
 
-    utc_s, at_end = _best_reading(_readings(labels, wall_s, rows, clock, marks), valued[rows])
-    if (skipped := np.isnan(utc_s)).any():
-        if (impossible := rows[skipped & valued[rows]]).size:
-            raise table.unreadable(impossible, labels.columns, _skipped_by(clock))
-        rows, utc_s = rows[~skipped], utc_s[~skipped]
-    if (utc_s[1:] < utc_s[:-1]).any():
-        order = np.argsort(utc_s, kind="stable")
-        rows, utc_s = rows[order], utc_s[order]
-    times_s = utc_s.astype(np.int64)
-    lengths_s = _lengths_s(times_s, at_end, labels, rows, records_changes(table, labels))
-    starts_s = times_s - lengths_s if at_end else times_s
-    return Intervals(rows, starts_s, lengths_s, marks, in_one_year is not None)
+
+def hint_of_ends(table: Table, labels: Labels, local_zone: str | None) -> str | None:
+    """Why times that are not said to be starts look like the ends of their intervals."""
+    if labels.marks or records_changes(table, labels):
+        return None
+    if any(ENDING_IN_TITLE.search(cell) for row in table.titles for cell in row):
+        return "a title speaks of their ends"
+    wall_s, offset_s = labels.stamps.wall_s, labels.stamps.offset_s
+    step_s = _usual_step_s(np.abs(np.diff(wall_s[:100_000])))
+    ends_s = np.array([np.nanmin(wall_s), np.nanmax(wall_s)]).round()
+    if np.ptp(ends_s) < FEWEST_HINTING_ROWS * step_s or step_s > HOUR_S:
+        return None
+    clocks = [ends_s]
+    if local_zone and offset_s is not None and not offset_s[0]:  # stamps in UTC of local days
+        local = utc_index(ends_s.astype(np.int64)).tz_convert(parse_timezone(local_zone))
+        clocks.append(to_seconds(local.tz_localize(None)))
+    firsts_s, lasts_s = np.transpose(clocks) % DAY_S
+    if 0 in firsts_s or DAY_S - step_s in lasts_s:
+        return None
+    if step_s in firsts_s:
+        return "the first is one step after midnight"
+    return "the last is at midnight" if 0 in lasts_s else None
 
 
 def records_changes(table: Table, labels: Labels) -> bool:
@@ -113,89 +120,127 @@ def records_changes(table: Table, labels: Labels) -> bool:
     return "changed" in table.names[labels.columns[0]].casefold()
 
 
-def _skipped_by(clock: FileClock) -> str:
-    return (
-        f"is a time that the clock skips in {clock.account}. If the file keeps standard time or "
-        "UTC all year, set timezone to its offset, such as -05:00, or to UTC"
-    )
-
-
-def _marks(labels: Labels, source: FileSource) -> str:
-    if labels.marks == "unknown" and not source.stamps:
-        raise SmarthomeError(
-            "cannot tell whether its hours count from 0 or from 1. Set stamps=start or stamps=end."
-        )
-    if labels.exact:
-        return "start"
-    return source.stamps or labels.marks or "start"
-
-
-def _in_one_year(wall_s: Array, declared: bool) -> Array | None:
-    """Relabel a typical year, whose months come from different years, as one year."""
-    if not declared and np.ptp(wall_s) < 367 * DAY_S:
+def in_one_year(labels: Labels, marks: str, declared: bool | None) -> Labels | None:
+    """A typical year's labels moved into one year. Its months come from different years."""
+    early_s = int(marks == "end")  # 24:00 belongs to the day that it ends
+    timed = ~np.isnan(labels.stamps.wall_s)
+    wall_s = labels.stamps.wall_s[timed] - early_s
+    covered_days = len(wall_s) * _usual_step_s(np.abs(np.diff(wall_s[:1000]))) / DAY_S
+    is_mixed = 350 < covered_days < 367 < np.ptp(wall_s) / DAY_S
+    if not (is_mixed if declared is None else declared):
         return None
     times = pd.DatetimeIndex(wall_s.astype(np.int64).astype("M8[s]"))
     has_leap_day = ((times.month == 2) & (times.day == 29)).any()
     if times.year.nunique() == 1 and times.is_leap_year[0] == has_leap_day:
-        return wall_s
+        return labels
     year = LEAP_YEAR if has_leap_day else COMMON_YEAR
     days = pd.to_datetime({"year": year, "month": times.month, "day": times.day})
-    moved_s = days.to_numpy("M8[s]").astype(float) + wall_s % DAY_S
-    return moved_s if (np.diff(moved_s) > 0).all() else None
+    moved_s = np.full(len(timed), np.nan)
+    moved_s[timed] = days.to_numpy("M8[s]").astype(float) + wall_s % DAY_S + early_s
+    if pd.Index(moved_s[timed]).is_unique:
+        return replace(labels, stamps=replace(labels.stamps, wall_s=moved_s), midnight_s=None)
+    if declared:
+        raise SmarthomeError("typical_year=true needs each time of the year once at most.")
+    return None
 
 
-def _readings(
-    labels: Labels, wall_s: Array, rows: Array, clock: FileClock, marks: str
-) -> Iterator[tuple[Array, bool]]:
-    """Each way that publishers label the days on which the clock changes, likeliest first.
+def place_rows(
+    table: Table, labels: Labels, clock: FileClock, marks: str, rows: Array, valued: Array
+) -> Intervals:
+    """Give an interval to each of some rows with a time. `valued` says which have a value."""
+    spacing_s = np.diff(labels.stamps.wall_s[rows[:10_000]])
+    if np.count_nonzero(spacing_s < 0) > np.count_nonzero(spacing_s > 0):
+        rows = rows[::-1]
+    utc_s = _best_reading(_readings(labels, rows, clock.zone, marks == "end"), valued[rows])
+    if (skipped := np.isnan(utc_s)).any():
+        if (impossible := rows[skipped & valued[rows]]).size:
+            cause = (
+                f"is a time that the clock skips in {clock.account}. If the file keeps standard "
+                "time or UTC all year, set timezone to its offset, such as -05:00, or to UTC"
+            )
+            raise table.unreadable(impossible, labels.columns, cause)
+        rows, utc_s = rows[~skipped], utc_s[~skipped]
+    if (utc_s[1:] < utc_s[:-1]).any():
+        order = np.argsort(utc_s, kind="stable")
+        rows, utc_s = rows[order], utc_s[order]
+    times_s = utc_s.round().astype(np.int64)
+    if records_changes(table, labels):
+        return _held_states(rows, times_s, leading_hours(utc_s), marks)
+    if not labels.exact and _has_coarser_step(times_s, valued[rows]):
+        rows, times_s = rows[valued[rows]], times_s[valued[rows]]
+    lengths_s = _lengths_s(times_s, marks == "end", labels, rows)
+    starts_s = times_s if marks == "start" else times_s - lengths_s // (1 + (marks == "centre"))
+    names_start = labels.exact or marks_in(table.names[labels.columns[-1]]) == "start"
+    return Intervals(rows, starts_s, lengths_s, starts_s + lengths_s if names_start else times_s)
 
-    A reading is the times in UTC, and whether they are the ends of their intervals.
-    """
-    wall_s, at_end = wall_s[rows], marks == "end"
-    offset_s = None if labels.stamps.offset_s is None else labels.stamps.offset_s[rows]
+
+def leading_hours(times_s: Array) -> int:
+    """How many rows of a history are hourly means: those at its start that are on the hour."""
+    count = int(np.append(times_s % HOUR_S == 0, False).argmin())
+    return count if np.count_nonzero(np.diff(times_s[:count]) == HOUR_S) > 1 else 0
+
+
+def _held_states(rows: Array, times_s: Array, hourly: int, marks: str) -> Intervals:
+    """A state holds until the next change. Hourly means come before the changes."""
+    spacing_s = np.diff(times_s)
+    lengths_s = np.append(spacing_s, min(_usual_step_s(spacing_s), HOUR_S))
+    starts_s, moments_s = times_s.copy(), times_s.copy()
+    if marks == "end":
+        starts_s[:hourly], lengths_s[:hourly] = times_s[:hourly] - HOUR_S, HOUR_S
+    moments_s[:hourly] = starts_s[:hourly] + np.minimum(lengths_s[:hourly], HOUR_S)
+    return Intervals(rows, starts_s, lengths_s, moments_s)
+
+
+def _has_coarser_step(times_s: Array, valued: Array) -> bool:
+    """Whether a column has values only in every so many rows, beside a finer one."""
+    if valued.all() or len(spacing_s := np.diff(times_s[valued])) < 2:
+        return False
+    step_s = _usual_step_s(spacing_s)
+    return step_s > _usual_step_s(np.diff(times_s)) and not (spacing_s % step_s).any()
+
+
+def _readings(labels: Labels, rows: Array, zone: tzinfo, at_end: bool) -> Iterator[Array]:
+    """The times in UTC, by each way that publishers label a change of clock, likeliest first."""
+    wall_s = labels.stamps.wall_s[rows]
+    offset_s = np.nan if labels.stamps.offset_s is None else labels.stamps.offset_s[rows]
 
     def in_utc(readings_s: Array) -> Array:
-        if offset_s is None:
-            return to_utc_s(readings_s, clock.zone)
         if not np.isnan(offset_s).any():
             return readings_s - offset_s
-        return np.where(np.isnan(offset_s), to_utc_s(readings_s, clock.zone), readings_s - offset_s)
+        return np.where(np.isnan(offset_s), to_utc_s(readings_s, zone), readings_s - offset_s)
 
-    changes = np.isnan(fixed_offset_s(clock.zone))
+    changes = np.isnan(fixed_offset_s(zone))
     counted = None
     if labels.midnight_s is not None and changes:  # periods counted from midnight
         midnight_s = labels.midnight_s[rows]
         days_s, day = np.unique(midnight_s, return_inverse=True)
-        first_s = to_utc_s(days_s, clock.zone)
-        counted = first_s[day] + wall_s - midnight_s
+        counted = to_utc_s(days_s, zone)[day] + wall_s - midnight_s
         if (wall_s - midnight_s).max() > DAY_S:
-            yield counted, at_end
+            yield counted
     if at_end and changes:  # the start on the clock, plus one step
         step_s = _usual_step_s(np.abs(np.diff(wall_s)))
         if labels.midnight_s is None:
-            yield in_utc(wall_s), True
-        yield in_utc(wall_s - step_s) + step_s, True
-    yield in_utc(wall_s), at_end
+            yield in_utc(wall_s)
+        yield in_utc(wall_s - step_s) + step_s
+    yield in_utc(wall_s)
     if counted is not None:
-        yield counted, at_end
+        yield counted
 
 
-def _best_reading(readings: Iterator[tuple[Array, bool]], valued: Array) -> tuple[Array, bool]:
+def _best_reading(readings: Iterator[Array], valued: Array) -> Array:
     """The first reading in which every value has a time of its own, or else the very first."""
     tried = []
-    for utc_s, at_end in readings:
-        times_s = utc_s if valued.all() else utc_s[valued]
-        if (times_s[1:] > times_s[:-1]).all():
-            return utc_s, at_end
-        if not np.isnan(times_s).any() and len(np.unique(times_s)) == len(times_s):
-            return utc_s, at_end
-        tried.append((utc_s, at_end))
+    for utc_s in readings:
+        times_s = utc_s[valued]
+        if (np.diff(times_s) > 0).all() or (np.diff(np.sort(times_s)) > 0).all():
+            return utc_s
+        tried.append(utc_s)
     return tried[0]
 
 
 def _usual_step_s(spacing_s: Array) -> int:
     """The commonest spacing, or the middle one where none is common. A lone row lasts an hour."""
-    spacing_s = spacing_s[spacing_s > 0][:100_000]
+    spacing_s = spacing_s[spacing_s >= 1][:100_000].round()
     if not len(spacing_s):
         return HOUR_S
     steps_s, counts = np.unique(spacing_s, return_counts=True)
@@ -203,20 +248,18 @@ def _usual_step_s(spacing_s: Array) -> int:
     return int(steps_s[counts.argmax()] if common else np.median(spacing_s))
 
 
-def _lengths_s(times_s: Array, at_end: bool, labels: Labels, rows: Array, held: bool) -> Array:
+def _lengths_s(times_s: Array, at_end: bool, labels: Labels, rows: Array) -> Array:
     """How long each row's value lasts. It never reaches into its neighbour's interval."""
     spacing_s = np.diff(times_s)
-    if len(spacing_s) >= STEADY_RUN and spacing_s.min() == spacing_s.max() > 0:
+    if len(spacing_s) >= STEADY_RUN and 0 < spacing_s.min() == spacing_s.max() <= HOUR_S:
         return np.full(len(times_s), spacing_s[0])
     is_new = np.append(True, spacing_s > 0)
     spacing_s = spacing_s[is_new[1:]]
     no_neighbour = np.iinfo(np.int64).max
     room_s = np.append(no_neighbour, spacing_s) if at_end else np.append(spacing_s, no_neighbour)
-    if held:
-        lengths_s = np.append(spacing_s, min(_usual_step_s(spacing_s), HOUR_S))
-    else:
-        steps_s = _local_steps_s(room_s, _usual_step_s(spacing_s))
-        lengths_s = np.where(room_s < JITTER * steps_s, room_s, steps_s)
+    others_s = spacing_s if len(spacing_s) > 1 else np.diff(np.unique(labels.stamps.wall_s))
+    steps_s = _local_steps_s(room_s, _usual_step_s(others_s))
+    lengths_s = np.where(room_s < JITTER * steps_s, room_s, steps_s)
     if not at_end and (stated_s := labels.read_lengths_s()) is not None:
         stated_s = stated_s[rows[is_new]]
         stated_s = np.where(stated_s % 300 >= 240, np.ceil(stated_s / 300) * 300, stated_s)  # 00:59

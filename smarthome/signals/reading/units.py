@@ -38,8 +38,11 @@ DEGREES = re.compile(
     rf"|{_WORD_START}(celsius|fahrenheit|kelvin)|(?:^|[\s_(\[])([cfk])[)\]]?$|(℃|℉)",
     re.IGNORECASE,
 )
-POWER = re.compile(rf"{_WORD_START}([km]?)(?:w|watts?)(h?){_WORD_END}", re.IGNORECASE)
-SUNSHINE = re.compile(rf"{_WORD_START}(k?)wh?{_PER}m\^?[2²]", re.IGNORECASE)
+_WATTS = r"(?:(k|m)(?:ilo|ega)?[\s_.-]?)?w(?:atts?)?(?:[\s_.·*-]?(h)(?:rs?|ours?)?)?"
+POWER = re.compile(rf"{_WORD_START}{_WATTS}(\s?/\s?h)?{_WORD_END}", re.IGNORECASE)
+SUNSHINE = re.compile(
+    rf"{_WORD_START}(?:{_WATTS}|([km]?)(j)){_PER}(c?)m(?:\^?[2²]|\^?-2)", re.IGNORECASE
+)
 
 # Bounds on real values, well clear of what has been recorded.
 PRICE_RANGE_CENTS = (-500.0, 5000.0)
@@ -82,11 +85,12 @@ class Quantity:
     examples: str
     unit_in: Callable[[str], Unit | None]  # finds a unit in a heading
     doubt: Callable[[Array, Unit], Doubt | None]  # judges converted values
+    flows: bool = False  # it swings within a day, and may be given as energy
 
-    def parse_unit(self, text: str) -> Unit:
+    def parse_unit(self, text: str, option: str) -> Unit:
         if unit := self.unit_in(text.strip()):
             return unit
-        raise SmarthomeError(f"unit={text} is not a unit of {self.name}. Use {self.examples}.")
+        raise SmarthomeError(f"{option}={text} is not a unit of {self.name}. Use {self.examples}.")
 
 
 def _price_unit(text: str) -> Unit | None:
@@ -110,16 +114,24 @@ def _temperature_unit(text: str) -> Unit | None:
 
 
 def _power_unit(text: str) -> Unit | None:
-    found = POWER.search(text)
-    if not found or PRICE.search(text) or SUNSHINE.search(text):
+    found = {tuple(part.lower() for part in parts) for parts in POWER.findall(text)}
+    if len(found) != 1 or PRICE.search(text) or SUNSHINE.search(text):
         return None
-    prefix, hours = found[1].lower(), found[2].lower()
+    prefix, hours, an_hour = found.pop()
+    hours *= not an_hour
     return Unit(f"{prefix.replace('m', 'M')}W{hours}", KILOS[prefix], per_interval=bool(hours))
 
 
 def _sunshine_unit(text: str) -> Unit | None:
-    found = SUNSHINE.search(text)
-    return Unit(f"{found[1].lower()}W/m²", KILOS[found[1].lower()]) if found else None
+    if not (found := SUNSHINE.search(text)):
+        return None
+    watt_prefix, hours, joule_prefix, joules, centi = (part.lower() for part in found.groups(""))
+    prefix = watt_prefix or joule_prefix
+    return Unit(
+        name=f"{prefix.replace('m', 'M')}{'J' if joules else 'W' + hours}/{centi}m²",
+        scale=KILOS[prefix] * (1e4 if centi else 1) / (HOUR_S if joules else 1),
+        per_interval=bool(hours or joules),
+    )
 
 
 def _usual(values: Array, share: float = 0.5) -> float:
@@ -156,16 +168,13 @@ def _doubt_temperatures(celsius: Array, unit: Unit) -> Doubt | None:
 
 
 def _doubt_power(power_kw: Array, unit: Unit) -> Doubt | None:
-    rises = np.diff(power_kw)
-    if unit.per_interval and len(rises) >= 12 and rises.min() >= 0 and np.mean(rises > 0) > 0.3:
-        cause = "starts values that only rise, like a meter's total: give each interval's energy"
-        return Doubt(np.arange(len(power_kw)) == 0, cause)
-    cause = "is too much for a home: the values are probably W or Wh"
+    total = ", or a meter's total (cumulative=true)" * unit.per_interval
+    cause = f"is too much for a home: the values are probably W or Wh{total}"
     return _outside(power_kw, (-MOST_POWER_KW, MOST_POWER_KW), cause)
 
 
 def _doubt_sunshine(sun_kw_per_m2: Array, unit: Unit) -> Doubt | None:
-    cause = "is not a level of sunshine: it may stand for a missing value"
+    cause = "is not a level of sunshine: it may stand for a missing value, or sun_unit is wrong"
     return _outside(sun_kw_per_m2, (-0.1, MOST_SUN_KW_PER_M2), cause)
 
 
@@ -178,8 +187,12 @@ PRICES = Quantity(
     "price", "cents/kWh", "cents/kWh, EUR/MWh, USD/kWh or the like", _price_unit, _doubt_prices
 )
 TEMPERATURES = Quantity("temperature", "°C", "C, F or K", _temperature_unit, _doubt_temperatures)
-POWERS = Quantity("power", "kW", "W, kW, or Wh or kWh an interval", _power_unit, _doubt_power)
-SUN = Quantity("sunshine", "kW/m²", "W/m2 or kW/m2", _sunshine_unit, _doubt_sunshine)
+POWERS = Quantity(
+    "power", "kW", "W, kW, or Wh or kWh an interval", _power_unit, _doubt_power, flows=True
+)
+SUN = Quantity(
+    "sunshine", "kW/m²", "W/m2, kW/m2 or Wh/m2", _sunshine_unit, _doubt_sunshine, flows=True
+)
 QUANTITIES = {
     **{quantity.name: quantity for quantity in (PRICES, TEMPERATURES, POWERS, SUN)},
     "building_power": replace(POWERS, doubt=lambda power_kw, unit: None),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from smarthome.schema import Array
+from smarthome.signals.reading.table import Table
 from smarthome.signals.signal import DAY_S, HOUR_S
 from smarthome.signals.zone_names import OFFSET, offset_name, parse_timezone
 
@@ -68,23 +69,18 @@ def zone_in(text: str) -> str | None:
     return next(iter(local + fixed), None)
 
 
-def zone_in_titles(rows: list[list[str]]) -> str | None:
-    """The zone that the rows above a table state, beside or under a label."""
-    labelled = [
-        (cell, " ".join([cell, *row[column + 1 : column + 2]]), "".join(below[column : column + 1]))
-        for row, below in zip(rows, [*rows[1:], []], strict=False)
-        for column, cell in enumerate(row)
-    ]
-    for label, beside, under in labelled:
-        if words(label) == ["utc", "offset", "seconds"]:  # holds for every row, unlike a zone
-            for number in re.findall(r"-?\d+", f"{beside} {under}"):
-                return zone_name(int(number))
-    zones = (
-        zone_in(beside) or zone_in(under)
-        for label, beside, under in labelled
-        if ZONE_LABEL.search(label)
-    )
-    return next(filter(None, zones), None)
+def zone_in_titles(table: Table) -> str | None:
+    """The zone that a table's titles state. An offset holds for every row, so it comes first."""
+    for label, unit_s in (("utc offset seconds", 1), ("(time ?zone|tz|utc offset)$", HOUR_S)):
+        if (offset := table.number(label)) is not None and abs(offset * unit_s) <= 14 * HOUR_S:
+            return zone_name(offset * unit_s)
+    for label, text in table.facts:
+        if ZONE_LABEL.search(label):
+            if re.fullmatch(r"[+-]\d\d:\d\d", text):
+                return text
+            if zone := zone_in(f"{label}:{text}"):
+                return zone
+    return None
 
 
 def to_utc_s(wall_s: Array, zone: tzinfo) -> Array:
@@ -118,8 +114,7 @@ def _across_changes(wall_s: Array, zone: tzinfo) -> Array:
     ]
     first_s, second_s = np.sort([np.where(r.isna(), np.nan, r.asi8) for r in readings], axis=0)
     twice = np.flatnonzero(first_s < second_s)
-    night = pd.Series(wall_s[twice]).groupby((wall_s[twice] + DAY_S / 2) // DAY_S)
-    gone_back = night.transform(lambda times: (times <= times.cummax().shift()) * 1.0)
-    repeats = twice[gone_back.to_numpy(bool)]
+    times, nights = pd.Series(wall_s[twice]), (wall_s[twice] + DAY_S / 2) // DAY_S
+    repeats = twice[times <= times.groupby(nights).cummax().groupby(nights).shift()]
     first_s[repeats] = second_s[repeats]
     return first_s

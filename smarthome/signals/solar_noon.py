@@ -1,0 +1,57 @@
+"""Whether sunshine or solar output peaks when the sun does. If not, its clock was misread."""
+
+import numpy as np
+import pandas as pd
+
+from smarthome.signals.signal import DAY_S, HOUR_S, Signal
+from smarthome.signals.zone_names import offset_name
+
+MOST_MINUTES_FROM_NOON = 30
+LEAST_DAY_COVERED_S = 8 * HOUR_S
+
+
+def minutes_after_solar_noon(signal: Signal, longitude_deg: float) -> float | None:
+    """The centre of the day's energy, over the days that are whole. None if there is no sun."""
+    from pvlib.solarposition import equation_of_time_spencer71
+
+    centres_s = signal.starts_s + signal.lengths_s / 2
+    equation_s = 60 * equation_of_time_spencer71(signal.values.index.day_of_year.to_numpy())
+    solar_s = centres_s + longitude_deg / 360 * DAY_S + equation_s
+    covered_s = pd.Series(signal.lengths_s).groupby(solar_s // DAY_S).transform("sum").to_numpy()
+    whole = covered_s >= max(0.9 * np.median(covered_s), LEAST_DAY_COVERED_S)
+    energy = signal.values.to_numpy().clip(0) * signal.lengths_s * whole
+    if not energy.any():
+        return None
+    hour_angles = 2 * np.pi * (solar_s / DAY_S - 0.5)
+    return float(np.angle(np.sum(energy * np.exp(1j * hour_angles))) / (2 * np.pi) * DAY_S / 60)
+
+
+def solar_noon_warning(
+    signal: Signal, longitude_deg: float, options: str, stamps_option: str = "stamps"
+) -> str | None:
+    """What is wrong and what would mend it. `options` is the key of the file's options."""
+    late = minutes_after_solar_noon(signal, longitude_deg)
+    if late is None or abs(late) <= MOST_MINUTES_FROM_NOON:
+        return None
+    step = float(np.median(signal.lengths_s)) / 60
+    hours = round(late / 60) or int(np.sign(late))
+    earlier = {}  # by how many minutes each option would move the series
+    if signal.stamps:
+        shares = {"start": 0.0, "centre": 0.5, "end": 1.0}
+        for marks, share in shares.items():
+            earlier[f"{stamps_option}={marks}"] = step * (share - shares[signal.stamps])
+    if signal.assumed_zone:
+        year = pd.date_range(signal.start, signal.end, periods=13).tz_convert(signal.assumed_zone)
+        offsets_s = np.array([time.utcoffset().total_seconds() for time in year])
+        for offset_s in np.unique(offsets_s) + hours * HOUR_S:
+            if abs(offset_s) <= 14 * HOUR_S:
+                earlier[f"timezone={offset_name(offset_s)}"] = (offset_s - offsets_s.mean()) / 60
+    errors = {option: abs(late - minutes) for option, minutes in earlier.items()}
+    least = min(errors.values(), default=np.inf)
+    mends = [o for o, error in errors.items() if error <= min(least + 5, MOST_MINUTES_FROM_NOON)]
+    mends = mends or [f"shift_minutes={signal.shift_minutes - 15 * round(late / 15):g}"]
+    return (
+        f"the day's centre is {abs(late):.0f} minutes {'after' if late > 0 else 'before'} solar "
+        f"noon at longitude {longitude_deg:g}°. If the file's times were misread, set "
+        + " or ".join(f"{options}.{option}" for option in mends)
+    )
