@@ -4,5 +4,6 @@ defaults:
   - _self_
 
 name: mpc
-method: auto  # dp, milp, or auto for dp wherever it applies
+method: auto  # dp, decomposition, milp, or auto for the first of those that applies
+decomposition: {}  # such as horizon_hours, replan_hours and scenarios
 program: {}  # settings of the mixed-integer program, such as gap and time_limit_s

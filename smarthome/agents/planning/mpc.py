@@ -9,7 +9,12 @@ from smarthome.schema import Array
 
 
 class Mpc(Agent):
-    """Plans by dynamic programming where that applies, else by a mixed-integer program."""
+    """Plans by exact dynamic programming where that applies, and else by decomposition.
+
+    An appliance without a grid of states leaves only the mixed-integer program.
+    """
+
+    observes = False
 
     def __init__(self, settings: MpcSettings, problem: Problem, seed: int = 0) -> None:
         settings.check(problem.home)
@@ -21,6 +26,10 @@ class Mpc(Agent):
             from smarthome.agents.planning.dp.planner import DynamicPlanner
 
             self.planner = DynamicPlanner(settings, problem)
+        elif self.method == "decomposition":
+            from smarthome.agents.planning.decomposition.planner import DecompositionPlanner
+
+            self.planner = DecompositionPlanner(settings.decomposition, problem)
         else:
             from smarthome.agents.planning.program.planner import ProgramPlanner
 

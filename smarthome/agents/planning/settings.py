@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le
 
 from smarthome.agents.base import AgentSettings
-from smarthome.agents.planning.dp.coupling import JointSpace, is_coupled, obstacle
+from smarthome.agents.planning.dp.coupling import JointSpace, is_coupled, obstacle, without_grid
 from smarthome.agents.planning.dp.tables import GriddedAppliance
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.ev_charger import EvCharger
@@ -89,8 +89,17 @@ class OptimalSettings(GridSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DecompositionSettings(Settings):
+    horizon_hours: Annotated[Positive, Le(744)] = 24.0
+    replan_hours: NonNegative = 2.0  # the longest that a plan is kept; 0 plans at every step
+    scenarios: Annotated[int, Ge(0), Le(100)] = 8  # 0 plans on the mean forecast alone
+    grid_points: GridPoints = 24
+
+
+@dataclass(frozen=True, kw_only=True)
 class MpcSettings(GridSettings):
-    method: Literal["auto", "dp", "milp"] = "auto"
+    method: Literal["auto", "dp", "decomposition", "milp"] = "auto"
+    decomposition: DecompositionSettings = field(default_factory=DecompositionSettings)
     program: ProgramSettings = field(default_factory=ProgramSettings)
 
     def check(self, home: Home) -> None:
@@ -99,8 +108,15 @@ class MpcSettings(GridSettings):
                 f"agent.method=dp cannot plan it, since {reason}; "
                 f"use agent.method=milp, or {HOMES_THAT_FIT}"
             )
+        if self.method == "decomposition" and (name := without_grid(home)):
+            raise SmarthomeError(
+                f"agent.method=decomposition cannot plan {name}, which has no grid of states; "
+                "use agent.method=milp"
+            )
 
     def method_for(self, home: Home) -> str:
         if self.method == "auto":
-            return "milp" if self.obstacle(home) else "dp"
+            if not self.obstacle(home):
+                return "dp"
+            return "milp" if without_grid(home) else "decomposition"
         return self.method

@@ -117,7 +117,7 @@ def test_homes_that_it_cannot_solve_are_refused_with_what_does_work(override, re
     with pytest.raises(SmarthomeError, match=f"{reason}.*agent.method=milp"):
         configure(["agent=mpc", "agent.method=dp", "prices=synthetic", override])
     config = configure(["agent=mpc", "prices=synthetic", override])
-    assert config.agent.method_for(config.home) == "milp"
+    assert config.agent.method_for(config.home) == "decomposition"
 
 
 def test_two_cars_are_refused():

@@ -41,6 +41,12 @@ def obstacle(home: Home) -> str | None:
     return None
 
 
+def without_grid(home: Home) -> str | None:
+    """The first appliance that no dynamic programming can plan."""
+    lacking = (name for name, it in home.appliances.items() if it.grid(home.clock, 8) is None)
+    return next(lacking, None)
+
+
 def _is_chancy(appliance: Appliance, home: Home) -> bool:
     tells_presence = type(appliance).away is not Appliance.away
     return tells_presence or appliance.transition_distribution(home.clock) is not None

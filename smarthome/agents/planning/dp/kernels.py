@@ -5,12 +5,12 @@ Unsigned indices spare numba its test for negative ones. A kernel's first six ar
 appliance's own reward and `worth[..., 1]` its kWh.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import boolean, float32, float64, int64, njit, types
 
+from smarthome.agents.planning.compiling import compiled
 from smarthome.schema import Array
 
 ON_A_LEVEL = 1e-7  # a share of the gap between two levels that is only rounding error
@@ -20,18 +20,6 @@ METER_SLACK_KWH = 1e-8
 def _given(kind: Any, axes: int) -> Any:
     """Any strides are accepted, so broadcast tables need no copy and no second compilation."""
     return types.Array(kind, axes, "A", readonly=True)
-
-
-def _compiled(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
-    def compile_now(function: Callable[..., Any]) -> Any:
-        # These let loops be vectorised, and keep the meaning of infinity.
-        options: dict[str, Any] = {"fastmath": {"contract", "nsz", "nnan"}, "error_model": "numpy"}
-        try:
-            return njit(arguments, cache=True, **options)(function)
-        except (RuntimeError, OSError):  # numba has nowhere to keep compiled code
-            return njit(arguments, **options)(function)
-
-    return compile_now
 
 
 _MOVES = (_given(int64, 5), *[_given(float64, 5)] * 4, _given(boolean, 5))
@@ -87,7 +75,7 @@ def _pack(
                 packed[2, s, x], packed[3, s, x] = kwh[at], 0.0 if legal[at] else -np.inf
 
 
-@_compiled(*_MOVES, int64, _given(float64, 2), float64[:, ::1], int64)
+@compiled(*_MOVES, int64, _given(float64, 2), float64[:, ::1], int64)
 def back_up_alone(
     mode: Array, level: Array, position: Array, reward: Array, kwh: Array, legal: Array,
     first_row: int, worth: Array, values: Array, offset: int,
@@ -116,7 +104,7 @@ def back_up_alone(
         _copy(best, values[step, offset : offset + size])
 
 
-@_compiled(
+@compiled(
     *_MOVES, _given(float64, 1), _given(float64, 2), _given(float64, 2),
     _given(int64, 1), int64[::1], float64[::1], float64[:, ::1], boolean,
 )  # fmt: skip
@@ -149,7 +137,7 @@ def look_ahead_alone(
                 best, modes_at[point + 1], levels_at[point + 1] = value, mode[below], level_next
 
 
-@_compiled(
+@compiled(
     *_MOVES, int64, _given(float64, 2), _given(int64, 1), _given(float64, 2),
     _given(int64, 1), float32[::1], _given(float64, 1), _given(float64, 1),
     float32[:, :, :, ::1], float32[:, :, ::1],

@@ -1,0 +1,267 @@
+"""A home's tariff, limit and contracts over the coming steps, as hinges on the appliances' load."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from smarthome.agents.planning.decomposition.hinges import (
+    HIGHEST,
+    ONCE,
+    SLACK_KWH,
+    SUMMED,
+    Hinges,
+)
+from smarthome.homes.appliances.base import LOCAL_MINUTE
+from smarthome.homes.clock import steps_left
+from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
+from smarthome.homes.home import HOME, Home
+from smarthome.homes.tariffs import dates
+from smarthome.homes.tariffs.reading import Reading
+from smarthome.homes.tariffs.terms import DemandTerm
+from smarthome.schema import Array
+
+FAR_KWH = 1e4
+WALL_CENTS_PER_KWH = 1e6
+UNIFORM_WIDTH = 12**0.5  # of an even spread whose standard deviation is 1
+MARGIN_DEVIATIONS = 1.0
+GAMMA = 1.0
+BLUR = 1.0
+
+
+class Hinge(NamedTuple):
+    """One row of `Hinges`, before the passive load is taken from its corner."""
+
+    allowed_kwh: Array | float  # net, in each step
+    rise: Array | float
+    billed: bool = False  # it counts what the import meter sees, without solar that is sold apart
+    group: Array | None = None
+    kind: int = SUMMED
+    penalty: float = 0.0
+    cautious: bool = False  # it keeps a margin for the forecast's error
+
+
+def passive_kwh(home: Home, signals: Mapping[str, Array], billed: bool) -> Array | float:
+    power_kw = signals.get("passive_kw", 0.0)
+    if billed and home.tariff.sells_all:
+        power_kw = power_kw + signals.get("solar_kw", 0.0)
+    return power_kw * home.clock.step_hours
+
+
+def energy_hinges(
+    home: Home, signals: Mapping[str, Array], bought: Array, sold: Array
+) -> tuple[Array, list[Hinge]]:
+    """The slope and hinges of a net bill at these weighted prices. The first is at no import."""
+    if "export_room_kw" not in signals or home.tariff.sells_all:
+        return sold, [Hinge(0.0, bought - sold, billed=True)]
+    hours = home.clock.step_hours
+    room_kwh = np.minimum(signals["export_room_kw"] * hours, FAR_KWH)
+    earned, loss = sold * (room_kwh > 0), np.minimum(sold, 0.0)
+    all_curtailed_kwh = -room_kwh - signals.get("solar_kw", 0.0) * hours
+    capped = room_kwh < FAR_KWH
+    return np.where(capped, loss, sold), [
+        Hinge(0.0, bought - earned, billed=True),
+        Hinge(-room_kwh, earned * capped),
+        Hinge(all_curtailed_kwh, -loss * capped),
+    ]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ComingBill:
+    """For one home of a batch. Signals are [scenarios, steps], the mean forecast first."""
+
+    home: Home
+    steps: range
+    signals: Mapping[str, Array]
+    weights: Array  # [steps, channels]
+    meter: Reading | None
+    index: int  # of the home, in the meter's arrays
+    metered_kwh: float  # in the running contract
+    expected_kwh: Array  # [steps]: a guess at the appliances' load, for the month's tier
+
+    @cached_property
+    def surcharge(self) -> Array | float:
+        """Cents/kWh of the tier in which each month is expected to end, over the first tier's."""
+        tariff, surcharge = self.home.tariff, np.zeros(len(self.steps))
+        if not tariff.has_tiers:
+            return 0.0
+        net_kwh = self.expected_kwh + self._mean(passive_kwh(self.home, self.signals, True))
+        counted_kwh = net_kwh if tariff.net_metering else net_kwh.clip(min=0)
+        for term in tariff.tier_terms(self._times, self._reading, self.index):
+            before, after = self._hours_of_month(term.steps)
+            per_hour = (term.used_kwh + counted_kwh.sum()) / (before + self._hours)
+            coming_kwh = counted_kwh[term.steps].sum() + per_hour * after
+            doubt_kwh = 0.1 * abs(coming_kwh) + SLACK_KWH
+            passed = (1 + np.tanh((term.used_kwh + coming_kwh - term.above_kwh) / doubt_kwh)) / 2
+            rises = np.diff(term.surcharge_cents_per_kwh, axis=0, prepend=0)
+            surcharge += term.steps * (passed * rises).sum(0)
+        return surcharge
+
+    @cached_property
+    def prices(self) -> tuple[Array, Array]:
+        """Of one more kWh imported or exported, unweighted."""
+        bought, sold = self.signals[IMPORT_PRICE], self.signals[EXPORT_PRICE]
+        if (interval := self._settlement_interval) is not None:
+            past_steps = self._reading.interval_steps[self.index]
+            past = self._reading.interval_prices[:, self.index]
+            bought, sold = (
+                _interval_means(price, interval, past_steps, before)
+                for price, before in zip((bought, sold), past, strict=True)
+            )
+        return bought + self.surcharge, sold + self.surcharge * self.home.tariff.net_metering
+
+    @cached_property
+    def rows(self) -> tuple[Array | float, list[Hinge]]:
+        slope, rows = self._energy()
+        if (limit_kw := self.home.tariff.limit_kw) is not None:
+            hours = self.home.clock.step_hours
+            allowed_kwh = np.maximum(limit_kw * hours, passive_kwh(self.home, self.signals, False))
+            rows.append(Hinge(allowed_kwh, WALL_CENTS_PER_KWH, cautious=True))
+        return slope, [*rows, *self._demand(), *self._contracts()]
+
+    def hinges(self, usual_price: float) -> Hinges:
+        slope, rows = self.rows
+        scenarios, steps = self.signals[LOCAL_MINUTE].shape
+        slopes, (corner, rise) = (
+            np.empty((scenarios, steps)),
+            np.empty((2, scenarios, len(rows), steps)),
+        )
+        slopes[:] = slope
+        blur, group = np.zeros((len(rows), steps)), np.empty((len(rows), steps), np.int64)
+        for h, row in enumerate(rows):
+            corner[:, h] = row.allowed_kwh - passive_kwh(self.home, self.signals, row.billed)
+            corner[0, h] -= self.margin_kwh * row.cautious
+            rise[:, h], group[h] = row.rise, np.arange(steps) if row.group is None else row.group
+        if self.home.tariff.billing == "net":
+            blur[0] = UNIFORM_WIDTH * self._deviation_kwh * BLUR
+        kinds = np.array([row.kind for row in rows], np.int64)
+        penalties = np.array([row.penalty for row in rows], float)
+        return Hinges(slopes, corner, rise, blur, group, kinds, penalties, usual_price)
+
+    @property
+    def margin_kwh(self) -> Array | float:
+        return MARGIN_DEVIATIONS * self._deviation_kwh
+
+    @cached_property
+    def _deviation_kwh(self) -> Array | float:
+        kwh = passive_kwh(self.home, self.signals, True)
+        return kwh[1:].std(0) if isinstance(kwh, np.ndarray) and len(kwh) > 1 else 0.0
+
+    def _energy(self) -> tuple[Array | float, list[Hinge]]:
+        if self.home.tariff.billing != "net":
+            return 0.0, []
+        weight = self.weights[:, self.home.channel_index[HOME, "energy"]]
+        bought, sold = self.prices
+        slope, rows = energy_hinges(self.home, self.signals, weight * bought, weight * sold)
+        if (interval := self._settlement_interval) is not None:
+            allowed_kwh = _share(0.0, self._reading.interval_kwh[self.index], interval)
+            rows[0] = rows[0]._replace(allowed_kwh=allowed_kwh, group=interval)
+        return slope, rows
+
+    def _demand(self) -> Iterator[Hinge]:
+        home, clock = self.home, self.home.clock
+        if not home.tariff.has_demand_charge:
+            return
+        weight = self.weights[:, home.channel_index[HOME, "peak"]]
+        day_ends = clock.day_ends(np.arange(self.steps.start, self.steps.stop))
+        terms = home.tariff.demand_terms(
+            self._times, day_ends, self._reading, self.index, clock.step_minutes
+        )
+        daily_terms = int(day_ends[:-1].sum() + 1) * bool(home.tariff.peak_cents_per_kw)
+        for place, term in enumerate(terms):
+            cents_per_kw = term.cents_per_kw[(term.above_kw <= term.reached_kw).sum() - 1]
+            if place < len(terms) - daily_terms:
+                cents_per_kw *= self._horizons_share(term)
+            rise = term.steps * (cents_per_kw * weight[term.steps].mean() / clock.step_hours)
+            reached_kwh = term.reached_kw * clock.step_hours * term.averaging_steps
+            if term.averaging_steps == 1:
+                yield Hinge(reached_kwh, rise, True, None, HIGHEST, cautious=True)
+            else:
+                lengths = np.bincount(term.interval)
+                cut_off = (term.averaging_steps - lengths[-1]) / term.averaging_steps
+                allowed_kwh = np.full(len(lengths), reached_kwh)
+                allowed_kwh[1:][-1:] *= 1 - cut_off
+                allowed_kwh = _share(allowed_kwh, term.begun_kwh, term.interval)
+                yield Hinge(allowed_kwh, rise, True, term.interval, HIGHEST, cautious=True)
+
+    def _horizons_share(self, term: DemandTerm) -> float:
+        """How much of a monthly charge this plan answers for: later days use the same peak."""
+        _, after = self._hours_of_month(term.steps)
+        hours = min(self._hours, after + term.steps.sum() * self.home.clock.step_hours)
+        return float((hours / (hours + after)) ** GAMMA)
+
+    def _contracts(self) -> Iterator[Hinge]:
+        home, step = self.home, self.steps.start
+        while home.contracts and step < self.steps.stop:
+            contract = home.contract_at[step]
+            if contract is None:
+                step += 1
+                continue
+            ahead = np.arange(len(self.steps)) - (step - self.steps.start)
+            inside = (ahead >= 0) & (ahead < steps_left(contract, home.clock)[step])
+            left_kwh = contract.threshold_kwh - self.metered_kwh * inside[0] - 10 * SLACK_KWH
+            penalty = (
+                contract.penalty * self.weights[inside][-1, home.channels_of["contract"]].mean()
+            )
+            rise = inside * (WALL_CENTS_PER_KWH if penalty else 0.0)
+            yield Hinge(left_kwh / inside.sum(), rise, False, inside, ONCE, penalty, True)
+            step += inside.sum()
+
+    def _hours_of_month(self, among: Array) -> tuple[float, float]:
+        """How long the month of these steps is billed before the plan starts and after it ends."""
+        if not self.home.clock.carries_over:
+            return self.steps.start * self.home.clock.step_hours, 0.0
+        month = dates.months(self._times[among.argmax()])
+        opens, closes = dates.minutes(dates.month_start(month + np.arange(2))).tolist()
+        now = int(self.signals[LOCAL_MINUTE][0, 0])
+        billed_from = closes - (closes - opens) * self._reading.billed_share(month)[self.index]
+        return max(now - billed_from, 0) / 60, max((closes - now) / 60 - self._hours, 0.0)
+
+    @cached_property
+    def _reading(self) -> Reading:
+        """A span's meter knows when its last month ends, which a controller does not."""
+        meter, clock = self.meter, self.home.clock
+        assert meter is not None
+        if not (clock.carries_over and len(meter.month_shares)):
+            return meter
+        since_start = np.timedelta64(self.steps.start * clock.step_minutes, "m")
+        closes = dates.month_start(meter.first_month + 1)
+        days = (closes - self._times[0] + since_start) / np.timedelta64(1, "D")
+        shares = np.minimum(days / dates.days_in(meter.first_month), 1.0)
+        return meter._replace(month_shares=shares[None])
+
+    @cached_property
+    def _settlement_interval(self) -> Array | None:
+        minutes, step_minutes = self.home.tariff.settlement_minutes, self.home.clock.step_minutes
+        if not minutes or minutes == step_minutes:
+            return None
+        ends = dates.ends_interval(self._times, step_minutes, minutes)
+        return np.cumsum(ends) - ends
+
+    @cached_property
+    def _times(self) -> Array:
+        return self.signals[LOCAL_MINUTE][0].astype("datetime64[m]")
+
+    @property
+    def _hours(self) -> float:
+        return len(self.steps) * self.home.clock.step_hours
+
+    @staticmethod
+    def _mean(values: Array | float) -> Array | float:
+        return values[0] if isinstance(values, np.ndarray) else values
+
+
+def _share(allowed_kwh: Array | float, begun_kwh: float, interval: Array) -> Array:
+    """Each step's share of what its interval may draw, of which the first has begun."""
+    lengths = np.bincount(interval)
+    return ((allowed_kwh - begun_kwh * (np.arange(len(lengths)) == 0)) / lengths)[interval]
+
+
+def _interval_means(prices: Array, interval: Array, past_steps: float, past_mean: float) -> Array:
+    lengths = np.bincount(interval).astype(float)
+    sums = np.add.reduceat(prices, np.flatnonzero(np.diff(interval, prepend=-1)), axis=1)
+    lengths[0] += past_steps
+    sums[:, 0] += past_steps * past_mean
+    return (sums / lengths)[:, interval]
