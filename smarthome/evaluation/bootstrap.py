@@ -1,6 +1,7 @@
 """A paired bootstrap: every arm meets the same resampled episodes, so their luck cancels."""
 
 import numpy as np
+from scipy.special import chdtri
 
 from smarthome.schema import Array
 
@@ -17,7 +18,11 @@ def day_blocks(days: int) -> Array:
 
 
 class PairedBootstrap:
-    """`blocks` labels each episode; those with one label, such as a day, are resampled together."""
+    """`blocks` labels each episode; those with one label, such as a day, are resampled together.
+
+    This is a multiplier bootstrap whose weights follow Student's t. Drawing from three seeds with
+    replacement can never leave their range, and its "95%" interval covers three times in four.
+    """
 
     def __init__(self, blocks: Array, resamples: int, seed: int) -> None:
         labels, self._block_of = np.unique(blocks, return_inverse=True)
@@ -28,23 +33,35 @@ class PairedBootstrap:
 
         Seeds are resampled too, and apart for each `arm`. NaN marks a value that is left out.
         """
-        known = ~np.isnan(values)
-        by_block = np.zeros((self.block_count, 2, *values.shape[:2]))
-        totals = np.array([np.where(known, values, 0), known])
-        np.add.at(by_block, self._block_of, np.moveaxis(totals, -1, 0))
-        blocks = np.random.default_rng([self._seed, 0])
-        seeds = np.random.default_rng([self._seed, 1 + arm])
-        sums = [by_block.sum((0, 3))]
-        for _ in range(self._resamples):
-            drawn = np.tensordot(_counts(blocks, self.block_count), by_block, 1)
-            sums.append(drawn @ _counts(seeds, values.shape[1]))
-        total, count = np.moveaxis(np.array(sums), 0, -1)
-        return np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
+        mean, shares = _shares(values)
+        by_block = np.zeros((self.block_count, len(values)))
+        np.add.at(by_block, self._block_of, shares.sum(1).T)
+        return mean[:, None] + self._errors(by_block.T, 0) + self.seed_errors(values, arm)
+
+    def seed_errors(self, values: Array, arm: int) -> Array:
+        """The part of `means` that is the luck of the arm's seeds."""
+        return self._errors(_shares(values)[1].sum(2), 1 + arm)
+
+    def _errors(self, shares: Array, stream: int) -> Array:
+        """[measures, units] -> [measures, 1 + resamples]: 0, then t times the standard error."""
+        units, pairs = shares.shape[1], -(-self._resamples // 2)
+        errors = np.zeros((len(shares), 1 + self._resamples))
+        if units > 1:
+            rng = np.random.default_rng([self._seed, stream])
+            normal = np.array([shares @ rng.standard_normal(units) for _ in range(pairs)]).T
+            # Evenly spread quantiles steady the far tails, on which the interval's ends rest.
+            chi_square = chdtri(units - 1, (rng.permutation(pairs) + 0.5) / pairs)
+            drawn = normal * np.sqrt(units / chi_square)
+            errors[:, 1:] = np.hstack([drawn, -drawn])[:, : self._resamples]
+        return errors
 
 
-def _counts(rng: np.random.Generator, size: int) -> Array:
-    """How often each of `size` things is drawn in `size` draws."""
-    return np.bincount(rng.integers(size, size=size), minlength=size).astype(float)
+def _shares(values: Array) -> tuple[Array, Array]:
+    """Each measure's mean, and what each value adds to that mean's error."""
+    known = ~np.isnan(values)
+    count = known.sum((1, 2))
+    mean = np.nansum(values, (1, 2)) / np.where(count, count, np.nan)
+    return mean, np.where(known, values - mean[:, None, None], 0) / count.clip(1)[:, None, None]
 
 
 def estimate(means: Array) -> tuple[float, float, float]:

@@ -1,7 +1,7 @@
 """The one evaluator: every agent meets the same episodes and sees only what it may know."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,9 @@ from smarthome.agents.base import Action, Agent, Problem, View
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import State
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
+from smarthome.homes.tariffs.reading import Reading
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
@@ -73,27 +75,34 @@ def _days_of(values: Array, rows: Array) -> Array:
 
 
 def view_of(simulator: Simulator, problem: Problem, agent: Agent | None = None) -> View:
-    home, situation, episodes = simulator.home, Situation.of(simulator), simulator.episodes
+    """Its arrays are copies, so that no agent can alter the home or another agent's episodes."""
+    home, episodes, now = simulator.home, simulator.episodes, simulator.now
     observes, knows_the_future = (
         (agent.observes, agent.knows_the_future) if agent else (True, False)
     )
+    situation = Situation(
+        *(it.copy() if isinstance(it, np.ndarray) else it for it in Situation.of(simulator))
+    )
     weights = np.empty((len(home.channels), simulator.homes)).T
     weights[:] = problem.schedule(situation)
+    meter = simulator.meter
     return View(
-        now=simulator.now,
+        now=now._replace(signals=_copied(now.signals)),
         observation=problem.observer.observe(simulator) if observes else weights[:, :0],
         legal=simulator.legal(),
         weights=weights,
         situation=situation,
-        states=dict(simulator.states),
-        metered_kwh=simulator.metered_kwh,
-        metered_total_kwh=simulator.metered_total_kwh,
-        peak_kw=simulator.peak_kw,
-        meter=simulator.meter.reading if simulator.meter else None,
-        forecast=partial(
-            episodes.truth if knows_the_future else episodes.forecast, simulator.now.step
-        ),
+        states={name: _copied(state) for name, state in simulator.states.items()},
+        metered_kwh=simulator.metered_kwh.copy(),
+        metered_total_kwh=simulator.metered_total_kwh.copy(),
+        peak_kw=simulator.peak_kw.copy(),
+        meter=Reading._make(map(np.ndarray.copy, meter.reading)) if meter else None,
+        forecast=partial(episodes.truth if knows_the_future else episodes.forecast, now.step),
     )
+
+
+def _copied(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: array.copy() for name, array in arrays.items()}
 
 
 def play(
@@ -103,6 +112,8 @@ def play(
     advance: Callable[[int], None] = lambda decisions: None,
 ) -> Record:
     """Play all the episodes side by side in `problem`'s home, under its weights."""
+    for series in episodes.signals.values():
+        series.flags.writeable = False  # forecasts are slices of these, too long to copy each step
     simulator = Simulator(problem.home, episodes, itemise=episodes.clock.carries_over)
     keys = [(name, key) for name, state in simulator.states.items() for key in state]
     steps, states, decision_seconds = _Stack(), _Stack(), 0.0
@@ -110,17 +121,18 @@ def play(
     states.add([simulator.states[name][key] for name, key in keys])
     while not simulator.done:
         view = view_of(simulator, problem, agent)
+        weights = view.weights.T.copy()
         started = time.perf_counter()
         action = agent.act(view)
         decision_seconds += time.perf_counter() - started
-        step = simulator.step(*_checked(action, simulator))
+        step = simulator.step(*_checked(action, simulator, agent))
         failed = no_contract if step.contract_failed is None else step.contract_failed
         # In the simulator's own layout, with homes last, which spares a transpose.
         steps.add(
             [
                 *(np.reshape(step.settings, step.kwh.T.shape), step.kwh.T, step.net_kwh),
                 *(step.curtailed_kwh, step.cost_cents, step.settlement_cents),
-                *(step.rewards.T, view.weights.T, failed),
+                *(step.rewards.T, weights, failed),
             ]
         )
         states.add([simulator.states[name][key] for name, key in keys])
@@ -161,23 +173,51 @@ class _Stack:
         self._rows = []
 
 
-def _checked(action: Array | Action, simulator: Simulator) -> tuple[Array, Array | None]:
-    home, shape = simulator.home, (simulator.homes, len(simulator.home.appliances))
+def _checked(
+    action: Array | Action, simulator: Simulator, agent: Agent
+) -> tuple[Array, Array | None]:
     settings, power_kw = action if isinstance(action, Action) else (action, None)
-    settings, counts = np.asarray(settings), home.setting_counts
-    if (
-        settings.shape != shape
-        or settings.dtype.kind not in "iu"
-        or ((settings < 0) | (settings >= counts)).any()
-    ):
-        raise SmarthomeError(
-            f"the agent must return integers of shape {shape}, from 0 to below {list(counts)}"
-        )
-    if power_kw is not None and (
-        power_kw.shape != shape or not (np.isnan(power_kw) | home.continuous).all()
-    ):
-        raise SmarthomeError(
-            f"the agent's powers must have shape {shape}, and be NaN for an appliance that has "
-            "only fixed settings"
-        )
+    try:
+        settings = _checked_settings(_numbers(settings, "settings", simulator), simulator.home)
+        if power_kw is not None:
+            power_kw = _checked_powers(_numbers(power_kw, "powers", simulator), simulator.home)
+    except SmarthomeError as error:
+        name, step = type(agent).__name__, simulator.now.step
+        raise SmarthomeError(f"at step {step}, {name}.act returned {error}") from None
     return settings, power_kw
+
+
+def _numbers(given: Any, what: str, simulator: Simulator) -> Array:
+    shape = (simulator.homes, len(simulator.home.appliances))
+    try:
+        array = np.asarray(given)
+    except (ValueError, TypeError, RuntimeError):  # ragged rows, or a tensor with a gradient
+        array = np.array(None)
+    if array.shape == shape and array.dtype.kind in "iubf":
+        return array
+    found = f"shape {array.shape}" if array.dtype.kind in "iubf" else f"a {type(given).__name__}"
+    raise SmarthomeError(f"{found}, but {what} are numbers of shape {shape}: [homes, appliances]")
+
+
+def _checked_settings(settings: Array, home: Home) -> Array:
+    known = (settings >= 0) & (settings < home.setting_counts)
+    if not known.all():
+        row, column = np.argwhere(~known)[0]
+        raise SmarthomeError(
+            f"{settings[row, column]} for {list(home.appliances)[column]}, "
+            f"whose settings are 0 to {home.setting_counts[column] - 1}"
+        )
+    if settings.dtype.kind not in "iu":
+        raise SmarthomeError(f"{settings.dtype} values, but settings are integers")
+    return settings.astype(int, copy=False)
+
+
+def _checked_powers(power_kw: Array, home: Home) -> Array:
+    fits = np.isnan(power_kw) | (np.isfinite(power_kw) & home.continuous)
+    if not fits.all():
+        row, column = np.argwhere(~fits)[0]
+        takes = "a finite power" if home.continuous[column] else "only its settings, so give NaN"
+        raise SmarthomeError(
+            f"{power_kw[row, column]} kW for {list(home.appliances)[column]}, which takes {takes}"
+        )
+    return power_kw

@@ -14,6 +14,7 @@ from smarthome.config.world import World
 from smarthome.evaluation.optimum import optimum
 from smarthome.evaluation.statistics import NOT_MEASURES, summarise
 from smarthome.evaluation.tables import score
+from smarthome.homes.home import blaming
 from smarthome.reporting.progress import progress
 from smarthome.reporting.summary import for_terminal, summary_table, title
 from smarthome.runner.jobs import caveats
@@ -37,7 +38,10 @@ def evaluate(
     """`agents` maps seeds to agents. `effort` is what training took, if there was any."""
     problem, episodes = world.problem, world.evaluation_episodes(config)
     decisions = len(agents) * len(episodes) * episodes.clock.steps
-    with progress("Evaluating", decisions, folder.verbose) as advance:
+    with (
+        progress("Evaluating", decisions, folder.verbose) as advance,
+        blaming(f"agent={config.name('agent')}"),
+    ):
         scores = {
             seed: score(agent, problem, episodes, config.eval.trajectories, advance)
             for seed, agent in agents.items()

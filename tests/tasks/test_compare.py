@@ -30,10 +30,10 @@ def planned(tmp_path, *overrides):
     return plan(config_for(["task=compare", *overrides]), RunFolder(tmp_path))
 
 
-def test_the_bootstrap_agrees_with_scipys():
+def test_the_bootstrap_agrees_with_students_interval():
     values = np.random.default_rng(1).exponential(size=60)
     means = PairedBootstrap(np.arange(60), 4000, seed=0).means(values[None, None], arm=0)[0]
-    theirs = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    theirs = stats.ttest_1samp(values, 0).confidence_interval()
     assert estimate(means) == pytest.approx((values.mean(), *theirs), abs=0.02)
 
 
@@ -43,7 +43,8 @@ def test_repeating_a_day_adds_no_evidence_and_seeds_add_doubt():
     repeated = PairedBootstrap(np.tile(np.arange(12), 5), 200, 0)
     assert repeated.means(np.tile(days, 5)[None, None], 0) == pytest.approx(once)
     two_seeds = np.array([[np.zeros(60), np.ones(60)]])
-    assert estimate(repeated.means(two_seeds, 0)[0]) == (0.5, 0, 1)
+    mean, low, high = estimate(repeated.means(two_seeds, 0)[0])
+    assert low < 0 < mean < 1 < high
 
 
 def test_the_table_is_paired_and_matches_sums_worked_out_by_hand():
@@ -56,7 +57,8 @@ def test_the_table_is_paired_and_matches_sums_worked_out_by_hand():
     tables["rule"]["optimal_return"] = [-50, -250, np.nan, np.nan]
     table = compare(tables, {"wrong": "right"}, PairedBootstrap(np.arange(4), 500, 0))
     wrong = table.set_index("arm").loc["wrong"]
-    assert (wrong["return_low"], wrong["return"], wrong["return_high"]) == (-290, -190, -90)
+    assert wrong["return"] == -190  # ± 3.18 standard errors of 57.7
+    assert (wrong["return_low"], wrong["return_high"]) == pytest.approx((-374, -6), abs=30)
     for measure, value in (("saved_cents", 10), ("wrong_model_cost", 20), ("regret", 40)):
         assert wrong[[f"{measure}_low", measure, f"{measure}_high"]].tolist() == pytest.approx(
             [value] * 3

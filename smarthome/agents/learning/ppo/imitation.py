@@ -107,8 +107,8 @@ class Teacher:
             rollout = roll_out(learner.network, problem, episodes, rngs, greedy)
             values = _values_day_by_day(problem, episodes, rollout.states, settings.plays)
         by_seed = as_floats(regrets_of(values)).unflatten(1, (seeds, -1)).transpose(0, 1)
-        regrets = learner.network.heads.by_action(by_seed.flatten(1, 2)).flatten(0, 1)
-        regrets = regrets.to(learner.device).contiguous()
+        regrets = learner.network.heads.by_action(by_seed.flatten(1, 2).to(learner.device))
+        regrets = regrets.flatten(0, 1).contiguous()
         lost = regrets.gather(-1, rollout.actions.flatten(1)[..., None]).reshape(seeds, -1).sum(1)
         labelled = LabelledStates(
             rollout.inputs[:, :-1].flatten(1, 2), rollout.action_masks.flatten(1, 2), regrets
