@@ -1,13 +1,13 @@
 defaults:
   - _self_
-  - task: train
   - transfer: none
   - weights: constant
   - prices: null
   - weather: null
   - forecast: history
   - agent: madrl
-  # A home comes after the groups whose default it picks.
+  # A task or a home comes after the groups whose default it picks.
+  - task: train
   - env: heater_ev
   # What the home's file says about the options that were chosen.
   - optional home_settings: chosen

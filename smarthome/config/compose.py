@@ -26,6 +26,7 @@ from smarthome.config.options import (
 )
 from smarthome.config.overrides import apply, parse_override
 from smarthome.config.schema import Config, validate
+from smarthome.config.sizes import with_sizes_fitted
 from smarthome.config.trees import absolute, escaped, mapped, merged, with_absolute_paths
 from smarthome.errors import SmarthomeError
 
@@ -40,7 +41,10 @@ def configure(overrides: Sequence[str], base: dict[str, Any] | None = None) -> C
 
     With `base` (the `plain` form of another config), only what the overrides name is changed.
     """
-    return validate(compose(overrides, base))
+    node = compose(overrides, base)
+    if isinstance(node["task"], dict) and node["task"].get("name") == "savings":
+        node = with_sizes_fitted(node, {text.partition("=")[0].lstrip("+") for text in overrides})
+    return validate(node)
 
 
 def compose(overrides: Sequence[str], base: dict[str, Any] | None = None) -> dict[str, Any]:

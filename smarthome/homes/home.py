@@ -176,6 +176,11 @@ class Home:
     def generators(self) -> list[str]:
         return [name for name, it in self.passives.items() if it.sign < 0]
 
+    @cached_property
+    def batteries(self) -> list[str]:
+        """The stores that never leave the home, and so have no chance in them."""
+        return [n for n, it in self.appliances.items() if it.stores_energy and not it.is_random]
+
     @property
     def driven_by_sun(self) -> list[str]:
         """The passive devices whose power is modelled from the weather's sunshine."""

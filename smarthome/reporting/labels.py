@@ -1,5 +1,7 @@
 """Column names and numbers as a person reads them."""
 
+from datetime import date
+
 UNITS = {
     "cents_per_kwh": "cents/kWh",
     "cents": "cents",
@@ -55,6 +57,12 @@ def number(value: float | None) -> str:
     if value is None or value != value:
         return "–"
     return f"{value:z,.1f}" if abs(value) >= 100 else f"{value:z.2f}"
+
+
+def day(text: str) -> str:
+    """2024-07-01 -> "1 Jul 2024", and 2024-07 -> "Jul 2024"."""
+    when = date.fromisoformat(f"{text}-01"[:10])
+    return f"{when.day} " * (text.count("-") == 2) + f"{when:%b %Y}"
 
 
 def interval(ends: list[float] | tuple[float, float]) -> str:

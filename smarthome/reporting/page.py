@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from smarthome.reporting import savings_text, sizing
 from smarthome.reporting.claims import CLAIMS
 from smarthome.reporting.comparison import comparison_title
 from smarthome.reporting.summary import caveat_label, title
 from smarthome.reporting.sweep_tables import sweep_title
 from smarthome.storage.folder import CONFIG, LOG, STAMP, RunFolder
 
-SUMMARY = "summary.csv"
+PAGE, SUMMARY = "report.html", "summary.csv"
 MOST_ROWS = 200
 LARGEST_TABLE_BYTES = 60_000
 MOST_LOG_CHARACTERS = 50_000
@@ -24,35 +25,48 @@ MOST_LOG_CHARACTERS = 50_000
 class PageTable(NamedTuple):
     name: str
     columns: list[str]
-    rows: list[list[str]]
+    values: list[list[str]]  # named as a data frame's, which a page shows in the same way
 
 
-def render_page(folder: RunFolder, metrics: dict[str, Any]) -> str:
+def write_page(folder: RunFolder, metrics: dict[str, Any]) -> bytes:
+    """Savings get a page for the home's owner, without the config, the log or any path."""
+    if metrics.get("task") == "savings":
+        template, parts = "savings.html", savings_text.page_parts(folder, metrics)
+    elif "sizing" in metrics:
+        template, parts = "sizing.html", sizing.page_parts(folder, metrics)
+    else:
+        template, parts = "page.html", _parts(folder, metrics)
+    templates = Environment(
+        loader=PackageLoader("smarthome.reporting", "."), autoescape=True, undefined=StrictUndefined
+    )
+    plots = {file.stem: _embedded(file) for file in _files(folder.path / "plots", "*.png")}
+    page = templates.get_template(template).render(parts, plots=plots).encode()
+    folder.write_bytes(PAGE, page)
+    return page
+
+
+def _parts(folder: RunFolder, metrics: dict[str, Any]) -> dict[str, Any]:
     stamp = folder.read_json(STAMP)
     files = _files(folder.path, "*.csv")
     first = (SUMMARY, CLAIMS)
     shown = [f.name for f in files if f.name in first or f.stat().st_size <= LARGEST_TABLE_BYTES]
     tables = {name: _table(folder, name) for name in shown}
     summary, claims = (tables.pop(name, None) for name in first)
-    others = [table for table in tables.values() if 0 < len(table.rows) <= MOST_ROWS]
+    others = [table for table in tables.values() if 0 < len(table.values) <= MOST_ROWS]
     listed = {*first, *(table.name for table in others)}
-    templates = Environment(
-        loader=PackageLoader("smarthome.reporting", "."), autoescape=True, undefined=StrictUndefined
-    )
-    return templates.get_template("page.html").render(
-        title=_title(metrics),
-        folder=folder.path.name,
-        summary=summary,
-        notes=metrics.get("notes", []),
-        claims=claims,
-        plots={file.stem: _embedded(file) for file in _files(folder.path / "plots", "*.png")},
-        tables=others,
-        left_out=[file.name for file in files if file.name not in listed],
-        data=dict(_data_facts(stamp.get("data", {}))),
-        versions=stamp.get("versions", {}),
-        config=_text(folder.path, CONFIG),
-        log=_text(folder.path, LOG)[-MOST_LOG_CHARACTERS:],
-    )
+    return {
+        "title": _title(metrics),
+        "folder": folder.path.name,
+        "summary": summary,
+        "notes": metrics.get("notes", []),
+        "claims": claims,
+        "tables": others,
+        "left_out": [file.name for file in files if file.name not in listed],
+        "data": dict(_data_facts(stamp.get("data", {}))),
+        "versions": stamp.get("versions", {}),
+        "config": _text(folder.path, CONFIG),
+        "log": _text(folder.path, LOG)[-MOST_LOG_CHARACTERS:],
+    }
 
 
 def _title(metrics: dict[str, Any]) -> str:

@@ -21,8 +21,9 @@ from smarthome.config.trees import absolute, escaped
 from smarthome.errors import SmarthomeError, suggest
 
 # These tasks start from their source's config, so that only what is overridden changes.
-TASKS_ON_A_SOURCE = ("evaluate", "export", "tradeoff", "explain", "fit_weights")
-BASELINE, DEFAULT_AGENTS = "rule", ("mpc", "ppo")
+TASKS_ON_A_SOURCE = ("evaluate", "export", "tradeoff", "explain", "fit_weights", "savings")
+BASELINES, DEFAULT_AGENTS = ("rule", "timer"), ("timer", "mpc", "ppo")
+BASELINE = BASELINES[0]
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm", "optuna": "optuna"}
 

@@ -110,7 +110,7 @@ def open_world(config: Config, folder: RunFolder) -> World:
         note_inputs(world, folder)
         return world
     source = SavedRun.of_source(config)
-    trained = _training_days(source) or world.data["train"] | {"start_days": 0}
+    trained = training_days(source) or world.data["train"] | {"start_days": 0}
     world = replace(world, data=world.data | {"train": trained})
     seen = seen_days(source, world)
     note_inputs(world, folder, "scored" if seen else "held out")
@@ -119,14 +119,14 @@ def open_world(config: Config, folder: RunFolder) -> World:
     return world
 
 
-def _training_days(source: SavedRun) -> dict[str, Any] | None:
+def training_days(source: SavedRun) -> dict[str, Any] | None:
     days: dict[str, Any] | None = source.folder.read_json(STAMP).get("data", {}).get("train")
     return days
 
 
 def seen_days(source: SavedRun, world: World) -> str | None:
     """A warning, if the source's own record has it training on a date that is now scored."""
-    trained, scored = _training_days(source), world.data.get("eval")
+    trained, scored = training_days(source), world.data.get("eval")
     if not (trained and scored):
         return None
     first, last = trained["first_day"], trained["last_day"]

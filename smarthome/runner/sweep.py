@@ -154,11 +154,18 @@ def finish_sweep(folder: RunFolder, command: Command, source: RunFolder | None =
 
 def summarise_sweep(folder: RunFolder) -> dict[str, Any]:
     """Save and show the table and the plot of the jobs that are finished. Returns the metrics."""
+    from smarthome.reporting.page import write_page
+    from smarthome.reporting.sizing import finished_savings, save_sizing
     from smarthome.reporting.sweep_plot import draw_sweep
     from smarthome.reporting.sweep_tables import save_tables
 
-    metrics = {"format": FORMAT, "task": "sweep"} | save_tables(folder)
-    draw_sweep(folder, metrics)
+    metrics = {"format": FORMAT, "task": "sweep"}
+    if jobs := finished_savings(folder):
+        metrics |= save_sizing(folder, jobs)
+        write_page(folder, metrics)
+    else:
+        metrics |= save_tables(folder)
+        draw_sweep(folder, metrics)
     return metrics
 
 

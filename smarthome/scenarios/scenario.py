@@ -134,10 +134,9 @@ class Scenario:
         # With a generator for each, a span's first days do not depend on its length.
         parts = len(home.appliances) + 1
         *rngs, for_tastes = rng.spawn(parts) if clock.carries_over else [rng] * parts
-        drawn = {
-            name: appliance.start(its_rng, count, clock)
-            for (name, appliance), its_rng in zip(home.appliances.items(), rngs, strict=True)
-        }
+        # Batteries take theirs last, so that the home without them meets the same draws.
+        rng_of = dict(zip(sorted(home.appliances, key=home.batteries.count), rngs, strict=True))
+        drawn = {name: it.start(rng_of[name], count, clock) for name, it in home.appliances.items()}
         signals = Signals.of(home, series)
         return Episodes(
             clock=clock,

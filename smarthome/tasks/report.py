@@ -13,8 +13,6 @@ from smarthome.errors import SmarthomeError
 from smarthome.schema import Settings
 from smarthome.storage.folder import METRICS, RunFolder
 
-PAGE = "report.html"
-
 
 @dataclass(frozen=True)
 class ReportOptions(Settings):
@@ -23,7 +21,7 @@ class ReportOptions(Settings):
 
 def write_report(config: Config, verbose: bool, copy_to: str) -> Path:
     """The page goes into the source's own folder if that can be written, and into `copy_to`."""
-    from smarthome.reporting.page import render_page
+    from smarthome.reporting.page import PAGE, write_page
 
     saved = SavedRun.of_source(config)
     source = saved.folder.path
@@ -33,8 +31,7 @@ def write_report(config: Config, verbose: bool, copy_to: str) -> Path:
                 raise SmarthomeError(f"{source} is read-only; add hydra.run.dir=DIR for the page")
             saved = _copy(source, RunFolder(Path(scratch, source.name)))
         with saved.folder.locked():
-            page = render_page(saved.folder, _redraw(saved)).encode()
-            saved.folder.write_bytes(PAGE, page)
+            page = write_page(saved.folder, _redraw(saved))
     if copy_to:
         RunFolder(copy_to).write_bytes(PAGE, page)
     if verbose:
