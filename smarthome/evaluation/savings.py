@@ -107,7 +107,7 @@ def typical_week(arms: Mapping[str, Played], controller: str) -> pd.DataFrame:
     starts = np.arange(len(dates) - length + 1)
     for wanted in (
         (dates[starts + length - 1] - dates[starts]).days == length - 1,  # no gap
-        dates[starts].weekday == 0,
+        dates[starts].day_of_week == 0,
     ):
         if wanted[starts].any():
             starts = starts[wanted[starts]]

@@ -1,4 +1,4 @@
-"""A comparison's tables. The first arm is `rule`, against which the others are measured."""
+"""A comparison's tables. Arms are measured against `rule`, the first, and against `timer`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smarthome.evaluation.bootstrap import PairedBootstrap, estimate
+from smarthome.evaluation.bootstrap import PairedBootstrap, day_blocks, estimate
+from smarthome.evaluation.savings import comfort_lost
 from smarthome.evaluation.statistics import NOT_MEASURES, regret
 from smarthome.reporting.labels import interval, label, number
 from smarthome.reporting.summary import caveat_label, for_terminal
@@ -18,14 +19,24 @@ OBJECTIVE = "objective."
 HEADLINES = {
     "return": "Return",
     "gain_over_rule": "Gain over rule",
+    "gain_over_timer": "Gain over timer",
     "wrong_model_cost": "Lost to the wrong model",
+    "forecast_cost": "Lost to forecast error",
     "regret": "Regret",
     "regret_pct": "Regret (%)",
     "cost_cents": "Cost (cents)",
     "saved_cents": "Saved against rule (cents)",
     "saved_pct": "Saved against rule (%)",
+    "comfort_lost": "Comfort lost against rule",
+    "saved_vs_timer_cents": "Saved against timer (cents)",
+    "saved_vs_timer_pct": "Saved against timer (%)",
+    "comfort_lost_vs_timer": "Comfort lost against timer",
 }
+BASELINES = {"rule": "", "timer": "_vs_timer"}  # what each adds to a measure's name
+PENALTIES = "penalties"
 
+# For an arm, each of its losses, with the arm of the same agent that is spared that handicap.
+Counterparts = Mapping[str, Mapping[str, str]]
 Means = dict[str, Array]  # for each measure, a row of `PairedBootstrap.means`
 
 
@@ -33,20 +44,17 @@ def save_comparison(
     folder: RunFolder,
     metrics: dict[str, Any],
     tables: Mapping[str, pd.DataFrame],
-    counterparts: Mapping[str, str],
+    counterparts: Counterparts,
     resamples: int,
     seed: int,
 ) -> dict[str, Any]:
-    """Write and show the tables, and return more metrics.
-
-    `tables` has each arm's episodes. `counterparts` maps an arm with a wrong model to the arm of
-    the same agent with the right one.
-    """
+    """Write and show the tables, and return more metrics. `tables` has each arm's episodes."""
     baseline = next(iter(tables.values()))
-    blocks, unit = _blocks(baseline)
+    arms = metrics["arms"].values()
+    is_span = "days" in next(iter(arms))["eval"]
+    blocks, unit = (day_blocks(len(baseline)), "blocks of days") if is_span else _blocks(baseline)
     bootstrap = PairedBootstrap(blocks, resamples, seed)
     table = compare(tables, counterparts, bootstrap)
-    arms = metrics["arms"].values()
     table.insert(1, "agent", [arm["agent"] for arm in arms])
     table.insert(2, "seeds", [arm["eval"]["seeds"] for arm in arms])
     table["training_seconds"] = [arm["train"]["seconds"] for arm in arms]
@@ -54,7 +62,8 @@ def save_comparison(
     folder.write_table("comparison.csv", table)
     episodes = pd.concat(tables, names=["arm"]).reset_index("arm")
     folder.write_table("episodes.csv", episodes.drop(columns="optimal_return", errors="ignore"))
-    folder.write_table("summary.csv", summary := _as_text(table, len(baseline)))
+    scored = f"{len(baseline)} {'days' if is_span else 'episodes'}"
+    folder.write_table("summary.csv", summary := _as_text(table, scored))
     folder.say(for_terminal(summary, comparison_title(metrics)))
     notes = _notes(metrics, table, f"{bootstrap.block_count} {unit}")
     for note in notes:
@@ -64,7 +73,7 @@ def save_comparison(
 
 
 def compare(
-    tables: Mapping[str, pd.DataFrame], counterparts: Mapping[str, str], bootstrap: PairedBootstrap
+    tables: Mapping[str, pd.DataFrame], counterparts: Counterparts, bootstrap: PairedBootstrap
 ) -> pd.DataFrame:
     """A row for each arm, with MEASURE, MEASURE_low and MEASURE_high for each measure."""
     baseline = next(iter(tables.values()))
@@ -73,11 +82,15 @@ def compare(
         name: _means(table, optimal, bootstrap, arm)
         for arm, (name, table) in enumerate(tables.items())
     }
-    rule, rows = next(iter(means.values())), []
+    rows = []
     for name, own in means.items():
-        measures = own | ({} if own is rule else _against_rule(own, rule))
-        if name in counterparts:
-            measures["wrong_model_cost"] = means[counterparts[name]]["return"] - own["return"]
+        measures = {key: values for key, values in own.items() if key != PENALTIES}
+        for other in (
+            other for other in BASELINES if other in means and name not in ("rule", other)
+        ):
+            measures |= _against(own, means[other], other)
+        for loss, spared in counterparts.get(name, {}).items():
+            measures[loss] = means[spared]["return"] - own["return"]
         row: dict[str, Any] = {"arm": name}
         for measure, values in measures.items():
             row |= dict(zip(_columns(measure), estimate(values), strict=True))
@@ -102,7 +115,7 @@ def _means(
     table: pd.DataFrame, optimal: Array | None, bootstrap: PairedBootstrap, arm: int
 ) -> Means:
     seeds = table["seed"].nunique()
-    columns = {"return": table["return"].to_numpy(float)}
+    columns = {"return": table["return"].to_numpy(float), PENALTIES: comfort_lost(table)}
     for name in table.columns.difference(NOT_MEASURES, sort=False):
         key = OBJECTIVE + name.split(".", 2)[2] if name.startswith("reward.") else name
         columns[key] = columns.get(key, 0) + table[name].to_numpy(float)
@@ -118,11 +131,12 @@ def _means(
     return means
 
 
-def _against_rule(own: Means, rule: Means) -> Means:
-    measures = {"gain_over_rule": own["return"] - rule["return"]}
-    if "cost_cents" in rule:
-        measures["saved_cents"] = rule["cost_cents"] - own["cost_cents"]
-        measures["saved_pct"] = _percent(measures["saved_cents"], rule["cost_cents"])
+def _against(own: Means, baseline: Means, name: str) -> Means:
+    measures, suffix = {f"gain_over_{name}": own["return"] - baseline["return"]}, BASELINES[name]
+    if "cost_cents" in baseline:
+        measures[f"saved{suffix}_cents"] = saved = baseline["cost_cents"] - own["cost_cents"]
+        measures[f"saved{suffix}_pct"] = _percent(saved, baseline["cost_cents"])
+        measures[f"comfort_lost{suffix}"] = own[PENALTIES] - baseline[PENALTIES]
     return measures
 
 
@@ -141,7 +155,7 @@ def measure_label(measure: str) -> str:
     return HEADLINES.get(measure) or label(measure)
 
 
-def _as_text(table: pd.DataFrame, episodes: int) -> pd.DataFrame:
+def _as_text(table: pd.DataFrame, scored: str) -> pd.DataFrame:
     """Arms side by side. Headline measures come with their intervals."""
     measures = [name for name in table if f"{name}_low" in table and name not in HEADLINES]
     rows = []
@@ -154,7 +168,7 @@ def _as_text(table: pd.DataFrame, episodes: int) -> pd.DataFrame:
     rows.append(["Seeds", *map(str, table["seeds"])])
     rows.append(["Training (s)", *(number(s or None) for s in table["training_seconds"])])
     rows.append(["Decision (µs)", *(number(1e6 * s) for s in table["decision_seconds"])])
-    return pd.DataFrame(rows, columns=[f"Mean of {episodes} episodes", *table["arm"]])
+    return pd.DataFrame(rows, columns=[f"Mean of {scored}", *table["arm"]])
 
 
 def _notes(metrics: dict[str, Any], table: pd.DataFrame, resampled: str) -> list[str]:
@@ -171,6 +185,9 @@ def _notes(metrics: dict[str, Any], table: pd.DataFrame, resampled: str) -> list
                 f"A smaller bill but a lower mean return than rule's: {', '.join(frugal)}. "
                 "That saving is paid for in the other objectives."
             )
+        notes.append("Comfort lost: the rise in every unweighted penalty but the bill.")
+    if "forecast_cost" in table:
+        notes.append("Perfect forecasts: the same agent, told the future but for the car's trips.")
     if "wrong_model_cost" in table:
         notes.append("Right model: the same agent, trained or planned on the home that is scored.")
     return notes

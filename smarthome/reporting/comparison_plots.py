@@ -10,9 +10,10 @@ from smarthome.reporting.comparison import OBJECTIVE, comparison_title, measure_
 from smarthome.reporting.figures import COLOURS, GREY, figure
 from smarthome.storage.folder import RunFolder
 
-IN_REWARD = ("return", "gain_over_rule", "wrong_model_cost", "regret")
-PANELS = (*IN_REWARD, "cost_cents", "saved_cents")
-DIFFERENCES = ("gain_over_rule", "wrong_model_cost", "regret", "saved_cents")
+GAINS = ("gain_over_rule", "gain_over_timer", "wrong_model_cost", "forecast_cost", "regret")
+SAVINGS = ("saved_cents", "saved_vs_timer_cents", "comfort_lost")
+IN_REWARD = ("return", *GAINS)
+PANELS = (*IN_REWARD, "cost_cents", *SAVINGS)
 
 
 def draw_comparison(folder: RunFolder, metrics: dict[str, Any]) -> None:
@@ -35,7 +36,7 @@ def _draw_panels(
 ) -> None:
     columns = min(len(measures), 2 if len(measures) == 4 else 3)
     rows = -(-len(measures) // columns)
-    with figure(folder, name, (10, 0.7 + rows * (0.9 + 0.3 * len(table)))) as drawing:
+    with figure(folder, name, (10, 0.7 + rows * (1.0 + 0.3 * len(table)))) as drawing:
         panels = drawing.subplots(rows, columns, sharey=True, squeeze=False).ravel()
         for axes, measure in zip(panels, measures, strict=False):
             _draw_intervals(axes, table, measure)
@@ -48,11 +49,11 @@ def _draw_intervals(axes: Axes, table: pd.DataFrame, measure: str) -> None:
     rows, colours = np.arange(len(table)), [_colour(arm) for arm in range(len(table))]
     axes.hlines(rows, table[f"{measure}_low"], table[f"{measure}_high"], colors=colours)
     axes.scatter(table[measure], rows, c=colours, s=25, zorder=3)
-    if measure in DIFFERENCES:
+    if measure in (*GAINS, *SAVINGS):
         axes.axvline(0, color=GREY, linestyle=":", linewidth=1)
     axes.set_yticks(rows, table["arm"])
     axes.locator_params("x", nbins=5)
-    unit = " (weighted reward)" if measure in IN_REWARD else ""
+    unit = "\n(weighted reward)" if measure in IN_REWARD else ""
     axes.set(xlabel=measure_label(measure) + unit, ylim=(len(table) - 0.5, -0.5))
 
 

@@ -59,6 +59,11 @@ def number(value: float | None) -> str:
     return f"{value:z,.1f}" if abs(value) >= 100 else f"{value:z.2f}"
 
 
+def in_words(name: str) -> str:
+    """`heat_pump` -> "Heat pump"."""
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
 def day(text: str) -> str:
     """2024-07-01 -> "1 Jul 2024", and 2024-07 -> "Jul 2024"."""
     when = date.fromisoformat(f"{text}-01"[:10])

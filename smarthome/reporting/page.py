@@ -29,6 +29,11 @@ class PageTable(NamedTuple):
 
 
 def write_page(folder: RunFolder, metrics: dict[str, Any]) -> bytes:
+    folder.write_bytes(PAGE, page := render_page(folder, metrics).encode())
+    return page
+
+
+def render_page(folder: RunFolder, metrics: dict[str, Any]) -> str:
     """Savings get a page for the home's owner, without the config, the log or any path."""
     if metrics.get("task") == "savings":
         template, parts = "savings.html", savings_text.page_parts(folder, metrics)
@@ -40,9 +45,7 @@ def write_page(folder: RunFolder, metrics: dict[str, Any]) -> bytes:
         loader=PackageLoader("smarthome.reporting", "."), autoescape=True, undefined=StrictUndefined
     )
     plots = {file.stem: _embedded(file) for file in _files(folder.path / "plots", "*.png")}
-    page = templates.get_template(template).render(parts, plots=plots).encode()
-    folder.write_bytes(PAGE, page)
-    return page
+    return templates.get_template(template).render(parts, plots=plots)
 
 
 def _parts(folder: RunFolder, metrics: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from smarthome.evaluation.savings import DAYS_PER_YEAR, NO_BATTERY, NOT_BOUGHT
 from smarthome.homes.home import Home
-from smarthome.reporting.labels import day
+from smarthome.reporting.labels import day, in_words
 
 if TYPE_CHECKING:
     from smarthome.signals.signal import Signal
@@ -50,7 +50,7 @@ def devices(nodes: Mapping[str, dict[str, Any] | None], home: Home) -> dict[str,
         sizes = [text.format(node[key]) for key, text in SIZES.items() if node.get(key)]
         if name in home.passives and (scale := home.passives[name].scale) != 1:
             sizes = [*sizes, f"scaled by {scale:g}"] if scale else ["not installed"]
-        described[name] = ", ".join([node["kind"].replace("_", " "), *sizes])
+        described[in_words(name)] = ", ".join([node["kind"].replace("_", " "), *sizes])
     return described
 
 
@@ -59,7 +59,7 @@ def sources(home: Home, series: Mapping[str, "Signal"]) -> dict[str, str]:
     found = {}
     for name, signal in series.items():
         origin = "synthetic" if signal.synthetic else f"from {Path(signal.name).name}"
-        found[SERIES.get(name, name)] = origin + ", a typical year" * signal.typical_year
+        found[SERIES.get(name, in_words(name))] = origin + ", a typical year" * signal.typical_year
     if home.tariff.file:
         found["Tariff"] = f"from {Path(home.tariff.file).name}"
     elif "price" not in series:
@@ -67,7 +67,7 @@ def sources(home: Home, series: Mapping[str, "Signal"]) -> dict[str, str]:
     if home.needs_weather and "outdoor_c" not in series:
         found[SERIES["outdoor_c"]] = "synthetic: one temperature for each day"
     if modelled := [name for name in (*home.passives, *home.appliances) if name not in series]:
-        found["Modelled, not measured"] = ", ".join(modelled)
+        found["Modelled, not measured"] = ", ".join(modelled).replace("_", " ")
     return found
 
 

@@ -13,14 +13,14 @@ from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.home import Home
 from smarthome.reporting.currency import with_currency
 from smarthome.reporting.figures import COLOURS, GREY, figure
-from smarthome.reporting.labels import day, label
+from smarthome.reporting.labels import day, in_words, label
 from smarthome.reporting.savings_text import arm_name
 from smarthome.reporting.summary import caveat_label
 from smarthome.storage.folder import RunFolder
 
-BLUE, RED, GREEN, _, AMBER, SKY, *_ = COLOURS
+BLUE, RED, GREEN, _, AMBER, SKY = COLOURS[:6]
 BASELINE_COLOURS = {NO_BATTERY: "#c4c4c4", NOT_BOUGHT: AMBER, "rule": GREY, "timer": SKY}
-MOST_MONTHS_AS_BARS = 26
+FEWEST_MONTHS_WIDE, MOST_MONTHS_AS_BARS = 5, 26
 MOST_STATES_DRAWN = 4
 LEGEND: Any = {"loc": "lower right", "bbox_to_anchor": (1, 0.97), "ncols": 5, "borderaxespad": 0}
 
@@ -62,6 +62,8 @@ def _draw_months(axes: Axes, monthly: pd.DataFrame, metrics: dict[str, Any]) -> 
     every = 1 + len(months) // 14
     axes.set_xticks(places[::every], names[::every])
     axes.xaxis.grid(False)
+    margin = 0.6 + max(FEWEST_MONTHS_WIDE - len(months), 0) / 2
+    axes.set_xlim(-margin, places[-1] + margin)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set_ylabel(with_currency("Monthly bill", metrics["currency"]))
     axes.legend(**LEGEND)
@@ -89,7 +91,7 @@ class Week:
         ]
         states.sort(key=lambda state: state.partition(".")[0] not in self._home.batteries)
         panels = [self._grid, self._prices, *[self._load_and_sun] * bool(self._home.passives)]
-        return panels + [partial(self._state, name) for name in states[:MOST_STATES_DRAWN]]
+        return [*panels, *(partial(self._state, name) for name in states[:MOST_STATES_DRAWN])]
 
     def mark_days(self, axes: Axes) -> None:
         dates = self._times.normalize()
@@ -137,4 +139,4 @@ class Week:
         axes.plot(self._edges[:-1], self._own[name], BLUE, label=self._name)
         if name.endswith(("_c", "_f")):  # else a hundredth of a degree fills the panel
             axes.update_datalim([(0, self._own[name].mean() + reach) for reach in (-1, 1)])
-        self._name_panel(axes, label(name))
+        self._name_panel(axes, in_words(label(name)))

@@ -14,7 +14,7 @@ from smarthome.evaluation.savings import (
     comfort_measures,
 )
 from smarthome.reporting.currency import money
-from smarthome.reporting.labels import day, label, number
+from smarthome.reporting.labels import day, in_words, label, number
 from smarthome.reporting.savings_basis import knowledge, period, warnings
 from smarthome.reporting.summary import caveat_label, for_terminal
 from smarthome.storage.folder import RunFolder
@@ -51,7 +51,7 @@ def arm_name(arm: str) -> str:
 
 
 def savings_title(metrics: dict[str, Any]) -> str:
-    return f"Electricity savings for {metrics['env']}{caveat_label(metrics)}"
+    return f"Electricity savings for {in_words(metrics['env'])}{caveat_label(metrics)}"
 
 
 def _rows(
@@ -88,15 +88,18 @@ def flow_table(metrics: dict[str, Any]) -> pd.DataFrame:
     return _rows(metrics["annual"], "A year", rows)
 
 
+def _comfort_labels(annual: Mapping[str, dict[str, Any]]) -> dict[str, str]:
+    keys = comfort_measures(pd.DataFrame(annual.values()))
+    return {
+        key: in_words(label(key)) + (", a year" if key.endswith(ADDED_UP) else ", mean")
+        for key in keys
+    }
+
+
 def comfort_table(metrics: dict[str, Any]) -> pd.DataFrame | None:
     """None for a home in which nobody could notice a controller."""
     annual = metrics["annual"]
-    rows = {
-        label(key) + (", a year" if key.endswith(ADDED_UP) else ", mean"): partial(
-            _cell, number, key
-        )
-        for key in comfort_measures(pd.DataFrame(annual.values()))
-    }
+    rows = {words: partial(_cell, number, key) for key, words in _comfort_labels(annual).items()}
     if not (rows or any(arm[COMFORT_LOST] for arm in annual.values())):
         return None
     amount = partial(money, currency=metrics["currency"], decimals=2)
@@ -115,7 +118,7 @@ def month_tables(metrics: dict[str, Any], monthly: pd.DataFrame) -> dict[str, pd
     return tables
 
 
-def saving_cards(metrics: dict[str, Any]) -> Iterator[dict[str, str]]:
+def saving_cards(metrics: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Each saving, with the comfort that it cost."""
     amount = partial(money, currency=metrics["currency"])
     for arm, saving in metrics["savings"].items():
@@ -129,14 +132,26 @@ def saving_cards(metrics: dict[str, Any]) -> Iterator[dict[str, str]]:
             + " a year"
             + ("" if share is None else f" ({abs(share):.0f}%)"),
             "range": f"{amount(low)} to {amount(high)}",
-            "comfort": comfort_words(saving[COMFORT_LOST], metrics["currency"]),
+            "comfort": comfort_words(metrics, arm),
+            "changes": comfort_changes(metrics, arm),
         }
 
 
-def comfort_words(lost_cents: float, currency: str) -> str:
+def comfort_changes(metrics: dict[str, Any], against: str) -> list[str]:
+    """In physical units, since a low penalty would make any loss look cheap."""
+    annual, changes = metrics["annual"], []
+    for key, words in _comfort_labels(annual).items():
+        theirs, own = (_cell(number, key, annual[arm]) for arm in (against, metrics["agent"]))
+        if own != theirs and annual[against].get(key) is not None:
+            changes.append(f"{words}: {own} against {theirs}")
+    return changes
+
+
+def comfort_words(metrics: dict[str, Any], against: str) -> str:
+    lost_cents = metrics["savings"].get(against, {}).get(COMFORT_LOST, 0.0)
     if abs(lost_cents) < LEAST_SHOWN_CENTS:
-        return "No comfort lost"
-    worth = f"worth {money(abs(lost_cents), currency)} a year"
+        return "Comfort differs" if comfort_changes(metrics, against) else "The same comfort"
+    worth = f"worth {money(abs(lost_cents), metrics['currency'])} a year"
     return f"Comfort {'lost' if lost_cents > 0 else 'gained'}: {worth}"
 
 
@@ -144,7 +159,9 @@ def payback_sentence(metrics: dict[str, Any]) -> str | None:
     if not (payback := metrics["payback"]):
         return None
     amount = partial(money, currency=metrics["currency"])
-    bought = f"The purchase ({', '.join(payback['devices'])}) costs {amount(payback['price_cents'])}"
+    bought = (
+        f"The purchase ({', '.join(payback['devices'])}) costs {amount(payback['price_cents'])}"
+    )
     if payback["years"] is None:
         return f"{bought} and saves nothing, so it never pays back."
     saved = amount(metrics["savings"][payback["against"]]["saved_cents"])
@@ -168,7 +185,7 @@ def page_parts(folder: RunFolder, metrics: dict[str, Any]) -> dict[str, Any]:
         "months": months.pop(controller),
         "other_months": {arm_name(arm): table for arm, table in months.items()},
         "knowledge": {arm_name(arm): knowledge(arm, metrics) for arm in annual},
-        **{key: metrics[key] for key in ("currency", "timezone", "devices", "sources")},
+        **{key: metrics[key] for key in ("currency", "devices", "sources")},
     }
 
 

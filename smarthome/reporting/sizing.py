@@ -1,18 +1,18 @@
 """A sweep of `task=savings`: each job's annual bills, and over a size, the sizing curve."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from smarthome.evaluation.savings import COMFORT_LOST, NO_BATTERY, NOT_BOUGHT
 from smarthome.reporting.currency import money, with_currency
 from smarthome.reporting.figures import figure
-from smarthome.reporting.labels import label, number
+from smarthome.reporting.labels import in_words, label, number
 from smarthome.reporting.savings_basis import knowledge, period, warnings
-from smarthome.reporting.savings_plots import arm_colour
+from smarthome.reporting.savings_plots import BASELINE_COLOURS
 from smarthome.reporting.savings_text import arm_name, comfort_words
 from smarthome.reporting.summary import caveat_label, for_terminal
 from smarthome.storage.folder import METRICS, RunFolder
@@ -67,6 +67,7 @@ def _figures(job: dict[str, Any]) -> dict[str, Any]:
     row |= {BILL + arm: it["total_cents"] for arm, it in job["annual"].items()}
     row |= {key: own.get(key) for key in ("self_consumption_pct", "peak_kw")}
     row[COMFORT_LOST] = job["savings"].get("rule", {}).get(COMFORT_LOST, 0.0)
+    row["comfort"] = comfort_words(job, "rule")
     if against := payback["against"] if payback else NO_BATTERY * (NO_BATTERY in job["savings"]):
         row["saved_cents"] = job["savings"][against]["saved_cents"]
     if payback:
@@ -75,11 +76,11 @@ def _figures(job: dict[str, Any]) -> dict[str, Any]:
 
 
 def _key_name(key: str) -> str:
-    return label(key.removeprefix(APPLIANCES)) if key.startswith(APPLIANCES) else key
+    return in_words(label(key.removeprefix(APPLIANCES))) if key.startswith(APPLIANCES) else key
 
 
 def sizing_title(metrics: dict[str, Any]) -> str:
-    return f"Options for {metrics['env']}{caveat_label(metrics)}"
+    return f"Options for {in_words(metrics['env'])}{caveat_label(metrics)}"
 
 
 def _bills(table: pd.DataFrame, arm: str) -> pd.Series:
@@ -90,13 +91,13 @@ def _bills(table: pd.DataFrame, arm: str) -> pd.Series:
 
 def _as_text(table: pd.DataFrame, metrics: dict[str, Any]) -> pd.DataFrame:
     amount = partial(money, currency=metrics["currency"])
-    columns = {_key_name(key): table[key].str.rpartition("/")[2] for key in metrics["swept"]}
+    columns = {_key_name(key): table[key].map(_file_name) for key in metrics["swept"]}
     for arm in (arm for arm in metrics["arms"] if arm != NO_BATTERY):
         columns[f"Bill: {arm_name(arm)}"] = _bills(table, arm).map(amount)
     if "saved_cents" in table:
         saver = "by the purchase" if "price_cents" in table else "against no battery"
         columns[f"Saved {saver}"] = table["saved_cents"].map(amount)
-    columns["Comfort"] = table[COMFORT_LOST].map(lambda c: comfort_words(c, metrics["currency"]))
+    columns["Comfort"] = table["comfort"]
     if "price_cents" in table:
         columns["Price"] = table["price_cents"].map(amount)
         never = table["price_cents"].notna() & table["payback_years"].isna()
@@ -104,6 +105,11 @@ def _as_text(table: pd.DataFrame, metrics: dict[str, Any]) -> pd.DataFrame:
     if table["self_consumption_pct"].notna().any():
         columns["Solar used at home (%)"] = table["self_consumption_pct"].map(_tenths)
     return pd.DataFrame(columns | {"Peak import (kW)": table["peak_kw"].map(_tenths)})
+
+
+def _file_name(value: str) -> str:
+    """A client's page shows no folders."""
+    return Path(value).name if Path(value).suffix.strip(".").isalpha() else value
 
 
 def _tenths(value: float | None) -> str:
@@ -122,7 +128,7 @@ def _draw(folder: RunFolder, table: pd.DataFrame, metrics: dict[str, Any], contr
     with figure(folder, "sizing", (9, 3.6)) as drawing:
         bills, *payback = drawing.subplots(1, 1 + priced, sharex=True, squeeze=False)[0]
         for values, curve in table.groupby(others, sort=False) if others else [((), table)]:
-            name = ", ".join(np.ravel(values)) or arm_name(controller)
+            name = ", ".join(map(_file_name, values)) or arm_name(controller)
             bills.plot(curve["size"], curve["bill_cents"] / 100, "o-", label=name, zorder=3)
             for axes in payback:
                 axes.plot(curve["size"], curve["payback_years"].astype(float), "o-")
@@ -131,14 +137,15 @@ def _draw(folder: RunFolder, table: pd.DataFrame, metrics: dict[str, Any], contr
         bills.legend(title=", ".join(map(_key_name, others)))
         bill = with_currency("Annual bill", metrics["currency"])
         bills.set(xlabel=_key_name(across), ylabel=bill)
-        bills.update_datalim([(table["size"].iloc[0], 0)])
         for axes in payback:
-            axes.set(xlabel=_key_name(across), ylabel="Simple payback (years)", ylim=(0, None))
+            axes.set(xlabel=_key_name(across), ylabel="Simple payback (years)")
+        for axes in drawing.axes:
+            axes.update_datalim([(table["size"].iloc[0], 0)])
 
 
 def _draw_baselines(axes: Axes, table: pd.DataFrame, arms: list[str], controller: str) -> None:
-    for arm in (arm for arm in arms if arm != controller):
-        style: Any = {"color": arm_colour(arm, controller), "label": arm_name(arm)}
+    for arm in (arm for arm in arms if arm != controller and arm in BASELINE_COLOURS):
+        style: Any = {"color": BASELINE_COLOURS[arm], "label": arm_name(arm)}
         axes.plot(table["size"], _bills(table, arm) / 100, ".--", **style)
 
 

@@ -13,13 +13,14 @@ from smarthome.config.schema import Config, validate
 from smarthome.config.world import World
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home
-from smarthome.runner.command import BASELINE
+from smarthome.runner.command import BASELINE, BASELINES
 from smarthome.runner.jobs import seen_days
 from smarthome.runner.parallel import RUNS
 from smarthome.runner.scoring import evaluate, untrained_agents
 from smarthome.storage.folder import METRICS, RunFolder
 
 VISITS = "visits"
+WITHOUT_FORECASTS = (*BASELINES, "random", "optimal")  # `optimal` sees the truth as it is
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,6 @@ class Resident:
 
     name: str
     job: str
-    counterpart: None = None
 
     def scores(self, world: World, folder: RunFolder) -> Path:
         return folder.path / RUNS / self.job
@@ -42,7 +42,6 @@ class Visitor:
     model: Config
     actual: Config
     trained_in: Path
-    counterpart: str | None = None  # the arm of the same agent with the right model
 
     def scores(self, world: World, folder: RunFolder) -> Path:
         place = RunFolder(folder.path / VISITS / self.name)
@@ -75,6 +74,8 @@ class Lineup:
     actual: Config  # of the home that is scored
     jobs: dict[str, Config] = field(default_factory=dict)
     arms: list[Resident | Visitor] = field(default_factory=list)
+    # For an arm, each of its losses, with the arm of the same agent that is spared it.
+    counterparts: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def plan(config: Config, folder: RunFolder) -> Lineup:
@@ -86,24 +87,39 @@ def plan(config: Config, folder: RunFolder) -> Lineup:
         _refuse_if_unlike(config, result.actual, "task.actual_env")
     for name in names:
         result.jobs[name] = _job(config, name, actual_env)
-        if name == BASELINE or not differs:
-            result.arms.append(Resident(name, name))
-            continue
-        model, job, right = (
-            _job(config, name, config.plain["env"]),
-            f"{name}_model",
-            f"{name} (right model)",
+        arm = name
+        if differs and name not in BASELINES:
+            arm = _add_wrong_model(result, name, _job(config, name, config.plain["env"]), folder)
+        result.arms.append(Resident(arm, name))
+        if config.task.forecast_cost and name not in WITHOUT_FORECASTS:
+            _add_perfect_forecasts(result, name, arm)
+    if config.task.forecast_cost and set(names) <= set(WITHOUT_FORECASTS):
+        raise SmarthomeError(
+            "task.forecast_cost needs an agent that uses forecasts in task.agents, such as mpc"
         )
-        if model.learns:
-            result.jobs[job] = model
-        visitor = Visitor(name, model, result.actual, folder.path / RUNS / job, counterpart=right)
-        result.arms += [visitor, Resident(right, name)]
     for path in config.task.runs:
         result.arms.append(_saved_arm(path, result))
     own = config.name("agent")
     if own not in names and not config.task.runs and config.plain["agent"] != _usual(config, own):
         folder.say(f"agent.* has no effect, as {own} is not compared; use task.settings.NAME.*")
     return result
+
+
+def _add_wrong_model(lineup: Lineup, name: str, model: Config, folder: RunFolder) -> str:
+    """Returns the name that is left for the arm with the right one."""
+    job, right = f"{name}_model", f"{name} (right model)"
+    if model.learns:
+        lineup.jobs[job] = model
+    lineup.arms.append(Visitor(name, model, lineup.actual, folder.path / RUNS / job))
+    lineup.counterparts[name] = {"wrong_model_cost": right}
+    return right
+
+
+def _add_perfect_forecasts(lineup: Lineup, name: str, arm: str) -> None:
+    job, told = f"{name}_perfect", f"{name} (perfect forecasts)"
+    lineup.jobs[job] = validate(lineup.jobs[name].plain | {"forecast": {"name": "perfect"}})
+    lineup.arms.append(Resident(told, job))
+    lineup.counterparts[arm] = {"forecast_cost": told}
 
 
 def _job(config: Config, agent: str, env: dict[str, Any]) -> Config:
@@ -146,7 +162,7 @@ def _saved_arm(path: str, so_far: Lineup) -> Visitor:
     taken, name = {arm.name for arm in so_far.arms}, saved.folder.path.name
     if name.isdecimal():  # a job of a sweep
         name = f"{saved.config.name('agent')} {name}"
-    while name in taken:
+    while name in {*taken, *BASELINES}:
         name += "+"
     return Visitor(name, saved.config, so_far.actual, saved.folder.path)
 

@@ -19,7 +19,7 @@ LEARNERS_HELD_OUT_SHARE = 0.25
 def savings_jobs(config: Config) -> dict[str, Config]:
     """By name. `controller_of` says which is the controller's."""
     home, controller = config.home, controller_of(config)
-    node = config.plain | _scored_days(config) | {"plots": False}
+    node: dict[str, Any] = config.plain | _scored_days(config) | {"plots": False}
     node["eval"] = node["eval"] | {"optimum": False}
     jobs = {}
     if home.batteries and len(home.batteries) < len(home.appliances) + len(home.passives):
@@ -54,7 +54,7 @@ def _without(node: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
 
 
 def _not_bought(config: Config, node: dict[str, Any], bought: Iterable[str]) -> Config:
-    """The same controller in the home as it would be, so that only the purchase pays itself back."""
+    """The same controller without the purchase, which is credited only with what it adds."""
     home, stores = config.home, [name for name in bought if name in config.home.appliances]
     node = _without(node, stores)
     for name in (name for name in bought if name not in stores):

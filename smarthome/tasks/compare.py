@@ -1,4 +1,4 @@
-"""`task=compare`: several agents or saved runs on the same held-out episodes, beside `rule`."""
+"""`task=compare`: several agents or saved runs on the same held-out episodes, beside baselines."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +21,7 @@ class CompareOptions(Settings):
     runs: tuple[str, ...] = ()
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     actual_env: dict[str, Any] = field(default_factory=dict)
+    forecast_cost: bool = False
     resamples: Annotated[int, Ge(100), Le(100_000)] = 2000
 
     def __post_init__(self) -> None:
@@ -36,6 +37,8 @@ class CompareOptions(Settings):
         _ = config.home  # refuses a home that is not played step by step
         if config.source:
             raise SmarthomeError("task=compare does not read source=; use task.runs=[DIR,DIR]")
+        if self.forecast_cost and config.name("forecast") == "perfect":
+            raise SmarthomeError("forecast=perfect has no error to cost; use forecast=history")
         for name in self.settings.keys() - self.agent_names:
             raise SmarthomeError(
                 f"task.settings.{name} has no effect, as {name} is not compared; "
@@ -71,9 +74,8 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         },
     }
     tables = {name: RunFolder(path).read_table("episodes.csv") for name, path in places.items()}
-    counterparts = {arm.name: arm.counterpart for arm in arms.arms if arm.counterpart}
     return metrics | save_comparison(
-        folder, metrics, tables, counterparts, config.task.resamples, config.eval.seed
+        folder, metrics, tables, arms.counterparts, config.task.resamples, config.eval.seed
     )
 
 

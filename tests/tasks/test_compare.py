@@ -55,7 +55,9 @@ def test_the_table_is_paired_and_matches_sums_worked_out_by_hand():
         for name, saved in (("rule", 0), ("wrong", 10), ("right", 30))
     }
     tables["rule"]["optimal_return"] = [-50, -250, np.nan, np.nan]
-    table = compare(tables, {"wrong": "right"}, PairedBootstrap(np.arange(4), 500, 0))
+    table = compare(
+        tables, {"wrong": {"wrong_model_cost": "right"}}, PairedBootstrap(np.arange(4), 500, 0)
+    )
     wrong = table.set_index("arm").loc["wrong"]
     assert wrong["return"] == -190  # ± 3.18 standard errors of 57.7
     assert (wrong["return_low"], wrong["return_high"]) == pytest.approx((-374, -6), abs=30)
@@ -65,6 +67,38 @@ def test_the_table_is_paired_and_matches_sums_worked_out_by_hand():
         )
     assert (wrong["saved_pct"], wrong["objective.comfort"]) == (5, -3)
     assert wrong["regret_pct"] == pytest.approx(100 * 40 / 150)
+
+
+def test_savings_stand_against_timer_too_each_beside_its_comfort():
+    tables = {
+        name: pd.DataFrame(
+            {"seed": 0, "episode": range(2), "return": -cost - cold, "cost_cents": cost}
+            | {"reward.home.energy": -cost, "reward.a.comfort": -cold}
+        )
+        for name, cost, cold in (("rule", 100, 1), ("timer", 80, 2), ("mpc", 60, 7))
+    }
+    table = compare(tables, {}, PairedBootstrap(np.arange(2), 100, 0)).set_index("arm")
+    against_timer = ["saved_vs_timer_cents", "saved_vs_timer_pct", "comfort_lost_vs_timer"]
+    assert table.loc["mpc", [*against_timer, "gain_over_timer"]].tolist() == [20, 25, 5, 15]
+    assert table.loc["mpc", ["saved_cents", "comfort_lost"]].tolist() == [40, 6]
+    assert table.loc[["rule", "timer"], against_timer].isna().all(axis=None)
+
+
+def test_a_span_is_resampled_in_blocks_of_days(tiny_run):
+    span = ("env=heater", "env.carry_over=true", "eval.episodes=70")
+    results = tiny_run(*span, "task=compare", "task.agents=[timer]")
+    assert "over 10 blocks of days" in results["notes"][0]
+
+
+def test_the_forecast_error_costs_what_a_run_with_perfect_forecasts_gains(tiny_run):
+    home = ("env=nrel_home", "env.clock.step_minutes=60", "eval.episodes=2")
+    table = rows(tiny_run(*home, "task=compare", "task.agents=[mpc]", "task.forecast_cost=true"))
+    told, untold = (
+        tiny_run(*home, "agent=mpc", f"forecast={name}")["eval"]["return_mean"]
+        for name in ("perfect", "published")
+    )
+    assert list(table.index) == ["rule", "mpc", "mpc (perfect forecasts)"]
+    assert table.loc["mpc", "forecast_cost"] == pytest.approx(told - untold) and told > untold
 
 
 def test_arms_score_as_their_own_runs_do(tiny_run, price_file):
@@ -98,8 +132,8 @@ def test_overrides_reach_every_arm_and_tuned_settings_still_load(tmp_path):
 
 
 def test_a_named_agent_joins_the_usual_ones(tmp_path):
-    assert list(planned(tmp_path, "env=family_home").jobs) == ["rule", "mpc", "ppo"]
-    assert list(planned(tmp_path, "agent=madrl").jobs) == ["rule", "mpc", "ppo", "madrl"]
+    assert list(planned(tmp_path, "env=family_home").jobs) == ["rule", "timer", "mpc", "ppo"]
+    assert list(planned(tmp_path, "agent=madrl").jobs) == ["rule", "timer", "mpc", "ppo", "madrl"]
 
 
 def test_agents_keep_the_wrong_model(tiny_run):
@@ -148,6 +182,8 @@ def test_a_sweep_of_comparisons_has_a_row_for_each_arm(tiny_run):
         (["task.agents=[mpc]", "task.settings.ppo.epochs=1"], "ppo is not compared"),
         (["task.actual_env.appliances.heater.settings=3"], "numbers of settings"),
         (["task.actual_env.appliances.heater.max_kv=3"], "Did you mean 'max_kw'"),
+        (["task.forecast_cost=true", "forecast=perfect"], "no error to cost"),
+        (["task.forecast_cost=true", "task.agents=[timer]"], "an agent that uses forecasts"),
         (["source=somewhere"], "use task.runs"),
     ],
 )
