@@ -30,8 +30,6 @@ from smarthome.config.sizes import with_sizes_fitted
 from smarthome.config.trees import absolute, escaped, mapped, merged, with_absolute_paths
 from smarthome.errors import SmarthomeError
 
-__all__ = ["compose", "configure", "merged"]
-
 # For a home that picks one of the two series. `conf/plain_home.yaml` is for one that picks neither.
 OTHER_SERIES = {"prices": "none", "weather": "constant"}
 
@@ -110,7 +108,7 @@ def _fresh(name: str, choices: dict[str, Override], case: list[Any]) -> dict[str
     env = home_file.as_data(node["env"], picked["env"])
     presets = home_file.take_presets(env)
     unpicked = {group: option for group, option in OTHER_SERIES.items() if not picked[group]}
-    defaulted = [group for group in unpicked if group not in node]
+    defaulted = [group for group in unpicked if group not in node and group not in presets]
     if not _picks_a_series(home or home_file.read_home(option_files("env")[picked["env"]])):
         plain = home_file.read_home(built_in_dir() / "plain_home.yaml")
         presets = merged(plain, presets)

@@ -35,7 +35,8 @@ def read_home(path: Path) -> dict[str, Any]:
     try:
         home = _parsed(path.read_bytes())
     except (OSError, ValueError, TypeError, yaml.YAMLError, OmegaConfBaseException) as error:
-        raise SmarthomeError(f"cannot read the home in {path}: {error}") from None
+        cause = str(error).replace('in "<byte string>",', "at")
+        raise SmarthomeError(f"cannot read the home in {path}: {cause}") from None
     if not isinstance(home, dict):
         raise SmarthomeError(f"{path} must be a YAML mapping with an 'appliances' entry")
     return home

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from smarthome.agents.base import Agent, Problem
-from smarthome.config.compose import compose, merged
+from smarthome.config.compose import compose
 from smarthome.config.home_file import with_case
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config, validate
+from smarthome.config.trees import merged
 from smarthome.config.world import World
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home

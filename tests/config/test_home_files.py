@@ -90,6 +90,7 @@ def test_a_plain_home_has_neutral_agents_and_series_that_nobody_chose(with_home)
     assert node["defaulted"] == ["prices", "weather"]
     assert with_home(HEATER, "weather=synthetic") == with_home(HEATER) | {"defaulted": ["prices"]}
     assert with_home(HEATER, "prices.seed=1")["defaulted"] == ["weather"]
+    assert with_home(HEATER + "weather: {synthetic: {mean_c: 9}}")["defaulted"] == ["prices"]
     assert configure(["env=family_home"]).defaulted == ()
 
 

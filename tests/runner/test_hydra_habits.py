@@ -18,13 +18,8 @@ from smarthome.storage.folder import RunFolder
 from tests.runner.job_helpers import QUICK, same_files
 
 STORED = Path(__file__).parents[1] / "stored_runs/format_1"
+WEIGHTS = ("constant", "random", "schedule", "presence_contract")
 SETPOINT = "env.appliances.heater.setpoint_c"
-
-
-@pytest.fixture(autouse=True)
-def in_one_process(monkeypatch, tmp_path):
-    monkeypatch.setenv("SMARTHOME_WORKERS", "1")
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
@@ -178,9 +173,6 @@ def test_runs_start_from_threads_and_from_another_hydra_app(tmp_path):
     assert [(one.config["seed"], one.config["weights"]["name"]) for one in runs] == list(
         enumerate(WEIGHTS)
     )
-
-
-WEIGHTS = ("constant", "random", "schedule", "presence_contract")
 
 
 def test_nothing_imports_a_private_module():

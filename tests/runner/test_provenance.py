@@ -12,12 +12,6 @@ from smarthome.storage.folder import RunFolder
 from tests.runner.job_helpers import QUICK
 
 
-@pytest.fixture(autouse=True)
-def in_one_process(monkeypatch, tmp_path):
-    monkeypatch.setenv("SMARTHOME_WORKERS", "1")
-    monkeypatch.chdir(tmp_path)
-
-
 def run(*arguments):
     return smarthome.run(arguments, verbose=False)
 

@@ -21,12 +21,6 @@ from tests.runner.job_helpers import QUICK, Fickle, FickleSettings, same_files
 SETPOINT = "env.appliances.heater.setpoint_c"
 
 
-@pytest.fixture(autouse=True)
-def in_one_process(monkeypatch, tmp_path):
-    monkeypatch.setenv("SMARTHOME_WORKERS", "1")
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def fickle(monkeypatch, tmp_path):
     """The arguments that choose an agent which was registered in this process only."""

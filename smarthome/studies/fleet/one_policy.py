@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from annotated_types import Ge, Le
 
 from smarthome.agents.planning.settings import MpcSettings
-from smarthome.config.compose import configure, merged
+from smarthome.config.compose import configure
 from smarthome.config.home_file import NO_CASE
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
+from smarthome.config.trees import merged
 from smarthome.config.world import build_world
 from smarthome.homes.fleet import Changes, Ranges, changed
 from smarthome.homes.home import Home

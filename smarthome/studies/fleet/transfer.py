@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from smarthome.agents.learning.base import torch_threads
-from smarthome.config.compose import configure, merged
+from smarthome.config.compose import configure
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
+from smarthome.config.trees import merged
 from smarthome.config.world import build_world
 from smarthome.evaluation.tables import score
 from smarthome.homes.fleet import Changes, distance
