@@ -37,14 +37,16 @@ class Optimum:
     returns: Array  # [episodes]; NaN outside a subsample
     kind: str  # "optimal" or "perfect_foresight_bound"
     note: str
+    days_in_span: int = 1  # consecutive returns that share one bound
 
     def refuse_if_beaten(self, returns: Array, agent: str) -> None:
-        """Only a bound holds in each episode: an optimum under chance holds on average."""
+        """Only a bound holds in each episode or span: an optimum under chance holds on average."""
         bounds = np.tile(self.returns, len(returns) // len(self.returns))
+        returns, bounds = (each.reshape(-1, self.days_in_span).sum(1) for each in (returns, bounds))
         beaten = returns > bounds + BOUND_TOLERANCE * (np.abs(bounds) + 10)
         if self.kind == "perfect_foresight_bound" and beaten.any():
             raise SmarthomeError(
-                f"{agent} earned {returns[beaten][0]:.6g} in an episode whose bound is "
+                f"{agent} earned {returns[beaten][0]:.6g} where the bound is "
                 f"{bounds[beaten][0]:.6g}, so some appliance's equations disagree with its step; "
                 "correct them, or set eval.optimum=false"
             )
@@ -88,7 +90,7 @@ def _span_bound(problem: Problem, episodes: Episodes) -> Optimum | None:
     else:
         note = "a bound on the whole span that knows every draw; each day has an equal share of it"
     returns = np.repeat(totals / days, days)
-    return Optimum(returns=returns, kind="perfect_foresight_bound", note=note)
+    return Optimum(returns=returns, kind="perfect_foresight_bound", note=note, days_in_span=days)
 
 
 def _worth_solving(problem: Problem, episodes: Episodes) -> tuple[Array, str]:

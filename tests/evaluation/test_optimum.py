@@ -140,5 +140,13 @@ def test_a_return_above_the_bound_is_an_error():
     bound = module.Optimum(returns=np.array([-50, np.nan]), kind="perfect_foresight_bound", note="")
     bound.refuse_if_beaten(np.array([-49.99, 7, -60, 7]), "rule")
     replace(bound, kind="optimal").refuse_if_beaten(np.array([-40.0, 7]), "rule")
-    with pytest.raises(SmarthomeError, match="rule earned -40 in an episode whose bound is -50"):
+    with pytest.raises(SmarthomeError, match="rule earned -40 where the bound is -50"):
         bound.refuse_if_beaten(np.array([-60.0, 7, -40, 7]), "rule")
+
+
+def test_a_day_may_beat_its_share_of_the_bound_on_a_span():
+    shares = np.array([-50.0, -50.0])
+    bound = module.Optimum(returns=shares, kind="perfect_foresight_bound", note="", days_in_span=2)
+    bound.refuse_if_beaten(np.array([-10.0, -90.0]), "mpc")
+    with pytest.raises(SmarthomeError, match="mpc earned -90 where the bound is -100"):
+        bound.refuse_if_beaten(np.array([-10.0, -80.0]), "mpc")
