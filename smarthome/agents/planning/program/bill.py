@@ -20,7 +20,7 @@ class BillLine(NamedTuple):
     cents_each: Array  # [amounts, homes]
     amounts: cp.Expression
     most: Array | float  # of each amount, as [amounts, homes]
-    is_export: bool
+    is_export: bool  # untaxed pay for exports, which net metering does not have
 
 
 class Traded(NamedTuple):
@@ -96,7 +96,7 @@ class ProgramBill:
                 sold[at] <= cp.multiply(program.given(most_sold[at]), 1 - buys),
             )
         self.add(last_steps, buying, bought, most_bought)
-        self.add(last_steps, -selling, sold, most_sold, is_export=True)
+        self.add(last_steps, -selling, sold, most_sold, is_export=not self.tariff.net_metering)
         if self.tariff.sells_all:
             sun_kwh = signals.get("solar_kw", 0.0) * program.clock.step_hours
             self.add(self.steps, -signals[EXPORT_PRICE], net.solar_kwh, sun_kwh, is_export=True)

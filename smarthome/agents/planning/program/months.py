@@ -103,7 +103,8 @@ class _Months:
         bill, program, net, tax = self.bill, self.program, self.bill.net, self.tariff.tax_factor
         cents, rates = self.table.cents_per_kwh[:, None] * tax, len(self.table.cents_per_kwh)
         bill.energy(netted_cents=cents[self.rate])
-        most_credit_kwh, credit_kwh, surplus_kwh = np.zeros(rates), cp.Constant(np.zeros(rates)), 0
+        most_credit_kwh, credit_kwh = np.zeros(rates), cp.Constant(np.zeros(rates))
+        surplus_kwh: cp.Expression = cp.Constant(0)
         for index, month in enumerate(self.months):
             by_rate = summing(np.where(self.month == index, self.rate, -1), rates)
             net_kwh, most_kwh = by_rate @ net.billed_kwh, (by_rate @ net.most_kwh[:, 0]).clip(min=0)
@@ -125,7 +126,7 @@ class _Months:
                 program.pay(bill.outlook.weight(HOME, "energy")[:1] * paid, surplus_kwh)
             passed_on = np.zeros((rates, rates))
             if self.year_ends[index]:
-                surplus_kwh = 0
+                surplus_kwh = cp.Constant(0)
             else:
                 passed_on[self.table.heirs(month, self.months[index + 1]), np.arange(rates)] = 1
             credit_kwh, most_credit_kwh = passed_on @ credit_kwh, passed_on @ most_credit_kwh

@@ -85,8 +85,8 @@ class Outlook:
         def own(tree: Any) -> Any:
             if isinstance(tree, dict):
                 return {key: own(branch) for key, branch in tree.items()}
-            if isinstance(tree, Visits | Reading | Now):
-                return tree._make(map(own, tree))
+            if isinstance(tree, tuple):
+                return type(tree)(*map(own, tree))
             return tree[..., home : home + 1] if isinstance(tree, np.ndarray) else tree
 
         names = ("states", "signals", "visits", "metered_kwh", "meter", "settlement")

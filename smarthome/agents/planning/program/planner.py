@@ -51,7 +51,8 @@ class ProgramPlanner(Agent):
             self._valid_until[unplanned] = 0
             ruled = self.rule.act(view)
             if isinstance(ruled, Action):
-                ruled, power_kw[unplanned] = ruled.settings, ruled.power_kw[unplanned]
+                power_kw[unplanned] = ruled.power_kw[unplanned]
+                ruled = ruled.settings
             settings = np.where(unplanned[:, None], ruled, settings)
         return Action(settings, power_kw) if any(self.home.continuous) else settings
 
