@@ -14,6 +14,8 @@ from smarthome.homes.home import HOME
 from smarthome.homes.tariffs import dates, terms
 from smarthome.schema import Array
 
+TIE_BREAK = 0.005  # of the mean import price
+
 
 class BillLine(NamedTuple):
     steps: Array  # in which each amount is charged
@@ -95,6 +97,7 @@ class ProgramBill:
                 bought[at] <= cp.multiply(program.given(most_bought[at]), buys),
                 sold[at] <= cp.multiply(program.given(most_sold[at]), 1 - buys),
             )
+        self._break_ties(last_steps, buying, bought + sold)
         self.add(last_steps, buying, bought, most_bought)
         self.add(last_steps, -selling, sold, most_sold, is_export=not self.tariff.net_metering)
         if self.tariff.sells_all:
@@ -105,6 +108,15 @@ class ProgramBill:
         standing_cents = self.tariff.standing_cents(days, dates.months(self.times))
         self.add(self.steps, standing_cents * self.tariff.tax_factor, cp.Constant(self.steps >= 0))
         return Traded(last_steps, bought, sold, most_bought, most_sold)
+
+    def _break_ties(self, steps: Array, buying: Array, traded_kwh: cp.Expression) -> None:
+        """Of equal plans, a battery takes the one that leaves the grid for later, since a surplus
+        that is only forecast may never come.
+        """
+        appliances = self.outlook.home.appliances.values()
+        if not self.outlook.is_whole and any(it.stores_energy for it in appliances):
+            cents = TIE_BREAK * np.abs(buying).mean(0) * (1 - steps[:, None] / len(self.steps))
+            self.program.pay(self.outlook.weight(HOME, "energy")[steps] * cents, traded_kwh)
 
     def _intervals(self) -> tuple[Array, Array, Array]:
         """Each step's settlement interval; and each interval's last step and earlier net kWh."""
@@ -160,6 +172,19 @@ class ProgramBill:
         ends = self.program.clock.day_ends(self.outlook.first_step + self.steps)
         return ends | (self.steps == self.steps[-1])
 
+    def _planned_share(self, first_step: int) -> float:
+        """Of a demand charge, since a higher peak serves the rest of the month as well.
+
+        The plan's share of that time would be right if all days were alike, and 1 if none were.
+        This is their geometric mean.
+        """
+        assert self.outlook.meter is not None
+        now = self.times[first_step, 0]
+        month_end = dates.minutes(dates.month_start(dates.months(now) + 1))
+        left = min(month_end, self.outlook.meter.last_minute[0]) - dates.minutes(now)
+        planned = self.program.steps * self.program.clock.step_minutes
+        return float(np.sqrt(planned / max(left, planned)))
+
     def monthly_peaks(self) -> None:
         """peak ≥ the mean net import of each interval in the window,  cost = tiers(peak)
 
@@ -177,14 +202,18 @@ class ProgramBill:
                     continue
                 mean_kw = summing(term.interval, term.interval[-1] + 1)[counted] / hours
                 begun_kw = (counted == 0) * term.begun_kwh / hours
-                top_kw = max((mean_kw @ net.most_kwh[:, 0] + begun_kw).max(), term.reached_kw)
-                knots_kw = np.unique(np.append(term.above_kw, top_kw).clip(term.reached_kw, top_kw))
-                cents = np.array(
-                    [[term.cents(kw) - term.cents(term.reached_kw)] for kw in knots_kw]
-                )
-                peak_kw = program.amount(size=1)
-                program.require(mean_kw @ net.kwh + begun_kw <= peak_kw)
-                weights = self.outlook.weight(HOME, "peak")[term.steps]
-                weight = weights.min(0) if self.optimistic else weights.mean(0)
-                steps = np.full(len(cents), term.steps.argmax())
-                self.add(steps, cents, program.between(knots_kw, peak_kw, cents), 1.0, weight)
+                most_kw = (mean_kw @ net.most_kwh[:, 0] + begun_kw).max()
+                self._pay_peak(term, mean_kw @ net.kwh + begun_kw, most_kw)
+
+    def _pay_peak(self, term: terms.DemandTerm, import_kw: cp.Expression, most_kw: float) -> None:
+        reach_kw, first_step = (term.reached_kw, max(most_kw, term.reached_kw)), term.steps.argmax()
+        knots_kw = np.unique(np.append(term.above_kw, reach_kw).clip(*reach_kw))
+        cents = np.array([[term.cents(kw) - term.cents(term.reached_kw)] for kw in knots_kw])
+        peak_kw = self.program.amount(size=1)
+        self.program.require(import_kw <= peak_kw)
+        weights = self.outlook.weight(HOME, "peak")[term.steps]
+        weight = weights.min(0) if self.optimistic else weights.mean(0)
+        if not self.outlook.is_whole:
+            weight = weight * self._planned_share(int(first_step))
+        shares = self.program.between(knots_kw, peak_kw, cents)
+        self.add(np.full(len(cents), first_step), cents, shares, weight=weight)

@@ -80,7 +80,21 @@ def _limit(limit_kw: float, uses: dict[str, Use], net: NetImport, program: Progr
             program.require(yielding_kwh <= use.most_kwh * (1 - over))
     else:
         program.require(net.kwh <= limit_kwh)
+    if program.integer_steps:
+        _fit_whole(limit_kwh - _step_kwh("passive_kw", program), uses, program)
     return net._replace(most_kwh=np.minimum(net.most_kwh, limit_kwh + excess_kwh))
+
+
+def _fit_whole(room_kwh: Array, uses: dict[str, Use], program: Program) -> None:
+    """On-off appliances stay whole however far ahead, in steps without room for them all.
+
+    Or a plan would put a job off to hours in which only a fraction of it fits.
+    """
+    appliances = program.outlook.home.appliances
+    on_off = [use for name, use in uses.items() if appliances[name].setting_count == 2]
+    crowded = np.flatnonzero((sum(use.most_kwh for use in on_off) > room_kwh).any(1))
+    if len(at := crowded[crowded >= (program.integer_steps or 0)]):
+        program.require(*(use.setting[at] == program.switch(len(at)) for use in on_off))
 
 
 def _curtail(net: NetImport, program: Program) -> NetImport:

@@ -16,6 +16,7 @@ from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
+FEW_CHOICES = 100  # steps × settings other than idle; so small a plan mixes no settings
 BALANCED_KWH = 1e-4  # a planned net import this small means that a store meets the rest of the home
 
 
@@ -91,7 +92,9 @@ class ProgramPlanner(Agent):
                 self._valid_until[home] = outlook.first_step + usable_steps
 
     def _plans(self, outlook: Outlook) -> Iterator[Solution]:
-        return solve_each(outlook, self.integer_steps, self.settings.pieces, self.settings)
+        choices = outlook.steps * sum(count - 1 for count in self.home.setting_counts)
+        integer_steps = outlook.steps if choices <= FEW_CHOICES else self.integer_steps
+        return solve_each(outlook, integer_steps, self.settings.pieces, self.settings)
 
     def _follow(self, view: View) -> Array:
         return np.rint(self._settings[:, view.now.step]).astype(int)

@@ -20,6 +20,7 @@ from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import Appliance
 from smarthome.schema import Array
 
+LONG_STEPS = 2000  # beyond which cvxpy's faster compiler takes several times the memory
 HIGHS_FEASIBLE = 2  # its `primal_solution_status` when it holds a plan
 # On programs this small, plain rounding finds plans sooner than the heavier searches do.
 HIGHS_OPTIONS = {
@@ -81,7 +82,9 @@ class ProgramSolver:
         """The status, whether there is a plan, and how much cheaper the best plan might be."""
         problem, limits = self.problem, self.limits
         # No warm start, so that a home's plan does not depend on the home before it.
-        common = {"warm_start": False, "time_limit": limits.time_limit_s}
+        common: dict[str, Any] = {"warm_start": False, "time_limit": limits.time_limit_s}
+        if self.program.steps > LONG_STEPS:
+            common["canon_backend"] = cp.SCIPY_CANON_BACKEND
         if self.program.pieces is None:
             problem.solve(solver=cp.CLARABEL, **common)
             status = "time_limit" if problem.status == cp.USER_LIMIT else problem.status
