@@ -22,6 +22,7 @@ from smarthome.schema import Array
 MOST_WITH_OWN_WEIGHTS = 100
 MOST_BOUNDED = 50
 BOUNDS_BUDGET_SETTINGS = 30_000  # steps × appliances × episodes; a few seconds
+MOST_SPAN_SETTINGS = 150_000  # steps × appliances; a year of family_home has 122,640
 LARGE_PLAN_CELLS = 5_000_000  # three times heater_ev's
 LARGE_PLANS_BUDGET_CELLS = 500_000_000  # a few seconds
 BOUND_TOLERANCE = 0.001  # well above the solvers' own
@@ -68,7 +69,8 @@ def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
         kind, compute, note = "optimal", _optimal_returns, "dynamic programming"
         chosen, which = _worth_solving(problem, episodes)
     returns = np.full(len(episodes), np.nan)
-    returns[chosen] = _cached(compute, problem, episodes.take(chosen))
+    with contextlib.suppress(SmarthomeError):  # a home that no program states is still evaluated
+        returns[chosen] = _cached(compute, problem, episodes.take(chosen))
     if np.isnan(returns).all():
         return None
     if len(chosen) < len(episodes):
@@ -76,19 +78,19 @@ def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     return Optimum(returns=returns, kind=kind, note=note)
 
 
-def _span_bound(problem: Problem, episodes: Episodes) -> Optimum | None:
+def _span_bound(problem: Problem, episodes: Episodes) -> Optimum:
     """One number bounds a span. A single day can beat its share, by using what another stored."""
     days, size = len(episodes.clock.day_starts), episodes.clock.steps * len(problem.home.appliances)
-    if size > BOUNDS_BUDGET_SETTINGS:
-        totals = np.full(len(episodes), np.nan)
-        note = (
-            f"none, since steps × appliances is {size:,} and the bound takes at most "
-            f"{BOUNDS_BUDGET_SETTINGS:,}; score fewer days with eval.episodes"
-        )
-    elif np.isnan(totals := _cached(_bound_returns, problem, episodes)).all():
-        return None
-    else:
-        note = "a bound on the whole span that knows every draw; each day has an equal share of it"
+    note = "a bound on the whole span that knows every draw; each day has an equal share of it"
+    try:
+        if size > MOST_SPAN_SETTINGS:
+            raise SmarthomeError(
+                f"steps × appliances is {size:,} and the bound takes at most "
+                f"{MOST_SPAN_SETTINGS:,}; score fewer days with eval.episodes"
+            )
+        totals = _cached(_bound_returns, problem, episodes)
+    except SmarthomeError as error:  # a home that has no bound still gets its evaluation
+        totals, note = np.full(len(episodes), np.nan), f"none, since {error}"
     returns = np.repeat(totals / days, days)
     return Optimum(returns=returns, kind="perfect_foresight_bound", note=note, days_in_span=days)
 
@@ -132,10 +134,7 @@ def _optimal_returns(problem: Problem, episodes: Episodes) -> Array:
 def _bound_returns(problem: Problem, episodes: Episodes) -> Array:
     from smarthome.agents.planning.program.bound import perfect_foresight_returns
 
-    try:
-        return perfect_foresight_returns(problem, episodes)
-    except SmarthomeError:  # a home that no program states still gets its evaluation
-        return np.full(len(episodes), np.nan)
+    return perfect_foresight_returns(problem, episodes)
 
 
 def _cached(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from smarthome import SmarthomeError
+from smarthome.agents.planning.program.bound import perfect_foresight_returns
 from smarthome.evaluation import optimum as module
 from smarthome.evaluation.optimum import optimum
 from smarthome.evaluation.play import play
@@ -150,3 +151,17 @@ def test_a_day_may_beat_its_share_of_the_bound_on_a_span():
     bound.refuse_if_beaten(np.array([-10.0, -90.0]), "mpc")
     with pytest.raises(SmarthomeError, match="mpc earned -90 where the bound is -100"):
         bound.refuse_if_beaten(np.array([-10.0, -80.0]), "mpc")
+
+
+def test_each_day_of_a_span_gets_an_equal_share_of_its_bound():
+    problem, span = problem_and_episodes("env=family_home", count=3)
+    found = optimum(problem, span)
+    (whole,) = perfect_foresight_returns(problem, span)
+    assert found.returns == pytest.approx([whole / 3] * 3)
+
+
+def test_a_span_past_the_budget_gets_no_bound_and_is_told_so(monkeypatch):
+    monkeypatch.setattr(module, "MOST_SPAN_SETTINGS", 1000)
+    found = optimum(*problem_and_episodes("env=family_home", count=3))
+    assert np.isnan(found.returns).tolist() == [True] * 3
+    assert "is 1,008 and the bound takes at most 1,000" in found.note

@@ -3,11 +3,13 @@
 import tracemalloc
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from smarthome.agents.base import Action, AgentSettings
+from smarthome.agents.planning.program import bound
 from smarthome.agents.planning.program.bound import perfect_foresight_returns
 from smarthome.agents.planning.program.convex import Convex
 from smarthome.agents.planning.program.planner import ProgramPlanner, plan_episode
@@ -45,11 +47,11 @@ def test_a_replayed_plan_costs_what_the_planner_said(seed):
 @for_random_seeds(20)
 def test_no_controller_beats_the_bound(seed):
     problem, episode = random_dated_case(seed)
-    bound = perfect_foresight_returns(problem, episode)[0] + ROUNDING
+    most = perfect_foresight_returns(problem, episode)[0] + ROUNDING
     many = episode.take(np.zeros(50, int))
-    assert play(Random(AgentSettings(), problem, seed), problem, many).returns.max() <= bound
-    assert ruled(problem, episode).returns[0] <= bound
-    assert replayed(plan_episode(problem, episode, ROUGH), problem, episode).returns[0] <= bound
+    assert play(Random(AgentSettings(), problem, seed), problem, many).returns.max() <= most
+    assert ruled(problem, episode).returns[0] <= most
+    assert replayed(plan_episode(problem, episode, ROUGH), problem, episode).returns[0] <= most
 
 
 @for_random_seeds(3)
@@ -120,14 +122,14 @@ def test_a_subclass_with_its_own_physics_is_refused():
 
     problem, episode = problem_and_episodes("env=heater", count=1)
 
-    def bound(kind):
+    def bound_of(kind):
         heater = kind(max_kw=5, heat_loss_kw_per_c=0.2, time_constant_hours=10)
         home = replace(problem.home, appliances={"heater": heater})
         return perfect_foresight_returns(replace(problem, home=home), episode)
 
-    assert bound(Renamed) == bound(Heater)
+    assert bound_of(Renamed) == bound_of(Heater)
     with pytest.raises(SmarthomeError, match=r"the kind Free.*register"):
-        bound(Free)
+        bound_of(Free)
 
 
 def test_the_memory_of_a_job_is_linear_in_the_steps(tmp_path):
@@ -142,3 +144,46 @@ appliances:
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak_bytes < 2 * span.clock.steps**2  # a quarter of one square matrix
+
+
+def planned(problem, episodes, **settings):
+    return play(ProgramPlanner(ProgramSettings(**settings), problem), problem, episodes)
+
+
+def test_a_job_is_not_put_off_to_cheap_hours_in_which_it_does_not_fit(tmp_path):
+    text = f"""
+clock: {{step_minutes: 10}}
+tariff: {{limit_kw: 4}}
+appliances:
+  house: {{kind: fixed_load, hourly_kw: {[0.2] * 3 + [1] * 21}}}
+  dryer: {{kind: uninterruptible_load, profile_kw: [3.5], minutes_per_value: 60, penalty: 500}}
+"""
+    prices = hourly([30] * 3 + [5] * 21)
+    problem, span = problem_and_episodes(home_file(tmp_path, text), *prices, count=1)
+    record = planned(problem, span, integer_hours=1)
+    assert record.kwh.sum() == pytest.approx(3.5)
+
+
+def test_a_battery_stores_the_surplus_that_is_there_before_one_that_is_forecast(tmp_path):
+    text = BATTERY_HOME + "  panels: {kind: solar_panels, peak_kw: 30}\n"
+    overrides = (home_file(tmp_path, text), *hourly([20] * 24), "weather=synthetic")
+    problem, span = problem_and_episodes(*overrides, "env.tariff.export_cents_per_kwh=5", count=1)
+    np.testing.assert_allclose(
+        planned(problem, span).kwh[:12], ruled(problem, span).kwh[:12], atol=1e-4
+    )
+
+
+@for_random_seeds(10)
+def test_the_bound_of_a_long_span_holds_too(seed):
+    problem, episode = random_dated_case(seed)
+    with mock.patch.object(bound, "MOST_SEARCHED_SETTINGS", 0):
+        relaxed = perfect_foresight_returns(problem, episode)
+    plan = plan_episode(problem, episode, ROUGH)
+    assert replayed(plan, problem, episode).returns <= relaxed + ROUNDING
+
+
+def test_monthly_totals_are_each_episodes_own():
+    tariff = "env.tariff.demand_charges=[{cents_per_kw: 900, when: [{days: weekdays}]}]"
+    problem, episodes = problem_and_episodes("env=nrel_home", tariff, count=7)
+    alone = [perfect_foresight_returns(problem, episodes.take([day]))[0] for day in (0, 3, 6)]
+    assert perfect_foresight_returns(problem, episodes)[::3] == pytest.approx(alone)

@@ -65,7 +65,7 @@ class ProgramBill:
     def refuse_bound(self, unless: bool, reason: str) -> None:
         """A plan may be approximate, but a bound may not."""
         if self.optimistic and not unless:
-            raise SmarthomeError(f"the program cannot bound a bill where {reason}")
+            raise SmarthomeError(f"no bound is known for a bill where {reason}")
 
     def by_appliance(self, uses: dict[str, Use]) -> None:
         """cost = rate·kWh, for each appliance"""

@@ -14,6 +14,8 @@ from smarthome.homes.derived import appliance_rate
 from smarthome.homes.home import HOME
 from smarthome.schema import Array
 
+FAR_TANGENTS = 1.4 ** np.arange(1, 8)  # for a house that cannot keep up with the weather
+
 
 class Use(NamedTuple):
     """What an appliance's formulation gives back. Each expression has one entry for each step."""
@@ -189,13 +191,13 @@ class Program:
         """Add Σ rate × e², where e = max(0, *excesses).
 
         With n pieces, e² gives way to its tangents at reach·(k/n)², k = 0…n. They lie below it
-        by at most e·reach/n² up to `reach`, and by (e − reach)² beyond.
+        by at most e·reach/n² up to `reach`. A few more keep within 3% of it up to ten times that.
         """
         if self.pieces is None:
             excess: cp.Expression = self.amount(size=len(rate))
             self.costs.append(self.given(rate, nonneg=True) @ cp.square(excess))
         else:
-            touching = reach * np.linspace(0, 1, self.pieces + 1) ** 2
+            touching = reach * np.append(np.linspace(0, 1, self.pieces + 1) ** 2, FAR_TANGENTS)
             widths = np.diff([0, *(touching[:-1] + touching[1:]) / 2, np.inf])
             # One bounded column for each piece solves much faster than one row for each.
             parts = self.amount(np.tile(widths, len(rate)), len(rate) * len(widths))
