@@ -17,7 +17,7 @@ smarthome.run([*quiet, *overrides, f"hydra.run.dir={folder}/1"], False)
 seconds = time.perf_counter() - started
 print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss]))
 """
-HEATER = "{kind:heater,max_kw:5,heat_loss_kw_per_c:0.08,time_constant_hours:25}"
+HEATER = "kind:heater,max_kw:5,heat_loss_kw_per_c:0.08,time_constant_hours:25"
 
 SIZES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
     "seeds": (4, lambda n: [f"seeds={n}", "train.episodes=20", "eval.episodes=50"]),
@@ -26,7 +26,7 @@ SIZES: dict[str, tuple[int, Callable[[int], list[str]]]] = {
         20,
         lambda n: [
             *("agent=rule", "env=heater", "eval.episodes=2000"),
-            *(f"env.appliances.heater_{i}={HEATER}" for i in range(n - 1)),
+            *(f"env.appliances.heater_{i}={{zone:room_{i},{HEATER}}}" for i in range(n - 1)),
         ],
     ),
     "days": (

@@ -34,13 +34,23 @@ class Rule(Agent):
             state, room_kwh = view.states[name], allowance_kwh - net_kwh
             if is_continuous(appliance):
                 wanted_kw = appliance.rule_kw(state, view.now, net_kwh / hours)
-                power_kw[:, index] = np.minimum(wanted_kw, room_kwh.clip(min=0) / hours)
-                kwh = self.drawn_kwh(name, appliance, power_kw[:, index], view)
+                power_kw[:, index], kwh = self.fitted_kw(name, appliance, wanted_kw, room_kwh, view)
             else:
                 wanted = appliance.rule(state, view.now, net_kwh / hours)
                 settings[:, index], kwh = self.fitted(index, name, wanted, room_kwh, view)
             net_kwh = net_kwh + kwh
         return Action(settings, power_kw) if any(self.home.continuous) else settings
+
+    def fitted_kw(
+        self, name: str, appliance: Modulating, wanted_kw: Array, room_kwh: Array, view: View
+    ) -> tuple[Array, Array]:
+        """As much of the wanted power as fits the room, and what it draws."""
+        kwh, room_kwh = self.drawn_kwh(name, appliance, wanted_kw, view), np.maximum(room_kwh, 0)
+        if not (over := kwh > room_kwh).any():
+            return wanted_kw, kwh
+        less_kw = appliance.asking_for(room_kwh / self.home.clock.step_hours, wanted_kw)
+        power_kw = np.where(over, less_kw, wanted_kw)
+        return power_kw, self.drawn_kwh(name, appliance, power_kw, view)
 
     def fitted(
         self, index: int, name: str, wanted: Array, room_kwh: Array, view: View
@@ -86,4 +96,4 @@ class Rule(Agent):
         return kwh.T
 
     def drawn_kwh(self, name: str, appliance: Modulating, power_kw: Array, view: View) -> Array:
-        return appliance.step_kw(view.states[name], power_kw, view.now, self._any_draws[name]).kwh
+        return appliance.drawn_kwh(view.states[name], power_kw, view.now, self._any_draws[name])

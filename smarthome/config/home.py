@@ -12,6 +12,7 @@ from smarthome.homes.contract import Contract
 from smarthome.homes.home import Home, Place
 from smarthome.homes.observation import Observer
 from smarthome.homes.tariffs.tariff import Tariff
+from smarthome.homes.zone import Zone
 from smarthome.schema import Settings
 
 EVERY_SENSOR = "full"
@@ -24,6 +25,7 @@ WINDOW_HOURS = 48
 class HomeNode(Settings):
     name: str
     appliances: dict[str, dict[str, Any] | None]  # null leaves an appliance out
+    zones: dict[str, Zone | None] = field(default_factory=dict)
     timezone: str | None = None  # None: the zone that the data states, else UTC
     place: Place | None = None
     carry_over: bool = True  # time runs on; false makes every episode start afresh
@@ -65,6 +67,7 @@ def parse_home(node: dict[str, Any], priced: bool) -> tuple[Home, dict[str, Any]
         place=env.place,
         appliances={name: d for name, d in devices.items() if isinstance(d, Appliance)},
         passives={name: d for name, d in devices.items() if isinstance(d, Passive)},
+        zones={name: zone for name, zone in env.zones.items() if zone},
         contracts={name: contract for name, contract in env.contracts.items() if contract},
         tariff=env.tariff,
         priced=priced or env.tariff.has_rates,

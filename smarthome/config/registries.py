@@ -50,6 +50,7 @@ APPLIANCES = Registry(
     {
         "heater": "heater:Heater",
         "heat_pump": "heat_pump:HeatPump",
+        "cooler": "cooler:Cooler",
         "water_heater": "water_heater:WaterHeater",
         "air_conditioner": "air_conditioner:AirConditioner",
         "ev_charger": "ev_charger:EvCharger",

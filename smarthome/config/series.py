@@ -78,6 +78,8 @@ def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
         first, last = common_days(series, zone, DayRange())
         days = {"first_day": first, "days": (last - first).days + 1}
         synthetic = {key: replace(source, **days) for key, source in synthetic.items()}
+    if "weather" in synthetic and isinstance(config.env, Home) and (place := config.env.place):
+        synthetic["weather"] = replace(synthetic["weather"], latitude_deg=place.latitude_deg)
     return series | _load(synthetic, timezone), timezone
 
 

@@ -17,9 +17,11 @@ from smarthome.config.series import (
     solar_warnings,
 )
 from smarthome.errors import SmarthomeError
+from smarthome.homes.appliances.sun import sun_position
 from smarthome.homes.derived import measured
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
+from smarthome.homes.sharing import zone_notes
 from smarthome.scenarios.forecaster import FromFile, Perfect
 from smarthome.scenarios.scenario import Scenario
 from smarthome.scenarios.timeline import Timeline
@@ -134,8 +136,12 @@ def build_world(config: Config) -> World:
     for name in home.driven_by_sun:
         if "sun_kw_per_m2" not in series:
             raise SmarthomeError(
-                f"env.appliances.{name} needs sunshine: use weather=synthetic or an EPW file, "
-                f"or give its output with env.appliances.{name}.file.path"
+                f"env.appliances.{name} needs sunshine: use weather=synthetic or an EPW file, or "
+                + (
+                    f"give its output with env.appliances.{name}.file.path"
+                    if name in home.passives
+                    else "set its zone's sun_aperture_m2 to 0"
+                )
             )
     if dated:
         return _dated_world(config, blank, series, timezone)
@@ -207,6 +213,9 @@ def _dated_world(
     home = _settled_hourly(blank.home, series)
     calendar = _calendar(config, series, timezone)
     timeline, forecasts = _timeline(config, calendar, series, timezone)
+    if tilted := [name for name, it in home.passives.items() if it.needs_sun_position]:
+        times = calendar.midpoints(len(timeline.local_minute))
+        timeline = replace(timeline, sky=sun_position(times, *_place(home, series, tilted[0])))
     if blank.outdoor_range_c and home.clock.carries_over:
         timeline = timeline.with_daily_temperature(blank.outdoor_range_c)
         blank = replace(blank, outdoor_range_c=None)
@@ -230,6 +239,19 @@ def _dated_world(
         timezone=timezone,
         data=data,
         assumptions=_assumptions(config, home, timeline) + solar_warnings(config, series),
+    )
+
+
+def _place(home: Home, series: dict[str, "Signal"], panels: str) -> tuple[float, float]:
+    """Made-up sunshine has a noon of its own, which the panels must keep."""
+    sun = series["sun_kw_per_m2"]
+    if home.place and not sun.synthetic:
+        return home.place.latitude_deg, home.place.longitude_deg
+    if place := sun.place or series["outdoor_c"].place:
+        return place
+    raise SmarthomeError(
+        f"env.appliances.{panels} are tilted, and the weather does not say where it is from: "
+        "give env.place.latitude_deg and env.place.longitude_deg"
     )
 
 
@@ -276,7 +298,7 @@ def _timeline(
 
 def _assumptions(config: Config, home: Home, timeline: Timeline) -> list[str]:
     """What flatters a result, or was taken from the look of the prices."""
-    lines = []
+    lines = zone_notes(home.appliances)
     if isinstance(config.forecast, Perfect):
         lines.append("forecast=perfect: controllers know every series ahead, as none really can")
     elif timeline.prices_are_day_ahead and home.tariff.known_price_hours is None:

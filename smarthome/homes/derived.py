@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from smarthome.homes.appliances.base import LOCAL_MINUTE, Passive
+from smarthome.homes.appliances.passive import inverter_signals
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
@@ -57,6 +58,9 @@ class Signals(Mapping[str, Array]):
             f"{name}.kw": partial(_passive_kw, name, passive)
             for name, passive in home.passives.items()
         }
+        for name, passive in home.passives.items():
+            if passive.most_kw is not None:
+                formulas |= _through_inverter(name, passive, passive.most_kw)
         if home.passives:
             formulas["passive_kw"] = lambda signals: _total_kw(signals, list(home.passives))
         if home.generators:
@@ -106,6 +110,16 @@ def _given(values: Array, signals: Signals) -> Array:
 def _passive_kw(name: str, passive: Passive, signals: Signals) -> Array:
     power_kw = signals[measured(name)] if passive.file else passive.modelled_kw(signals)
     return passive.sign * passive.scale * power_kw
+
+
+def _through_inverter(name: str, passive: Passive, most_kw: float) -> dict[str, Formula]:
+    made, (clipped, spare) = f"{name}.unclipped_kw", inverter_signals(name)
+    return {
+        made: lambda signals: passive.sign * _passive_kw(name, passive, signals),
+        f"{name}.kw": lambda signals: passive.sign * np.minimum(signals[made], most_kw),
+        clipped: lambda signals: np.maximum(signals[made] - most_kw, 0.0),
+        spare: lambda signals: np.maximum(most_kw - signals[made], 0.0),
+    }
 
 
 def _total_kw(signals: Signals, names: list[str]) -> Array:

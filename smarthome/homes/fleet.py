@@ -101,6 +101,7 @@ def _parameters(home: Home) -> dict[str, Any]:
         return {k: v for key in node for k, v in leaves(f"{prefix}.{key}", node[key]).items()}
 
     parts: dict[str, Any] = {**home.appliances, **home.passives, **home.contracts}
+    parts |= {f"zones.{name}": zone for name, zone in home.zones.items()}
     parts["tariff"] = home.tariff
     found = {k: v for name, part in parts.items() for k, v in leaves(name, asdict(part)).items()}
     return {k: v for k, v in found.items() if not k.startswith(("tariff.file", "tariff.origin"))}

@@ -8,11 +8,13 @@ from typing import Annotated, Literal, NamedTuple
 
 from annotated_types import Ge, Le
 
-from smarthome.errors import SmarthomeError
+from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.appliances.base import Appliance, Passive, is_continuous
 from smarthome.homes.clock import Clock
 from smarthome.homes.contract import Contract
+from smarthome.homes.sharing import SharedZone, placed_in_zones, shared_zones
 from smarthome.homes.tariffs.tariff import Tariff
+from smarthome.homes.zone import Zone
 from smarthome.schema import Settings
 
 HOME = "home"
@@ -48,6 +50,7 @@ class Home:
     clock: Clock
     appliances: dict[str, Appliance]
     passives: dict[str, Passive] = field(default_factory=dict)
+    zones: dict[str, Zone] = field(default_factory=dict)
     contracts: dict[str, Contract] = field(default_factory=dict)
     tariff: Tariff = field(default_factory=Tariff)
     place: Place | None = None
@@ -58,6 +61,9 @@ class Home:
 
     def __post_init__(self) -> None:
         check_names(self.appliances, self.passives)
+        placed = placed_in_zones(self.appliances, self.zones, self.clock)
+        object.__setattr__(self, "appliances", placed)
+        self._check_inverters()
         with blaming("env.tariff"):
             self.tariff.check(self.clock.step_minutes)
         for name, appliance in self.appliances.items():
@@ -76,6 +82,22 @@ class Home:
                 f"env={self.name} is billed by price, so it needs prices: "
                 "add prices=synthetic, prices=hourly or prices=file, or give env.tariff its rates"
             )
+
+    def _check_inverters(self) -> None:
+        free = [name for name, passive in self.passives.items() if passive.most_kw is not None]
+        for name, appliance in self.appliances.items():
+            if (panels := appliance.inverter_owner) in free:
+                free.remove(panels)
+            elif panels is not None:
+                raise SmarthomeError(
+                    f"env.appliances.{name}.shares_inverter_with={panels} must name solar panels "
+                    f"with an inverter_kw that no other battery shares. {suggest(panels, free)}"
+                )
+
+    @cached_property
+    def shared_zones(self) -> tuple[SharedZone, ...]:
+        """Each zone that has several members, as one appliance that a planner can step."""
+        return shared_zones(self.appliances)
 
     def on(self, clock: Clock) -> "Home":
         """The same home with the windows of another stretch of time."""
@@ -183,8 +205,9 @@ class Home:
 
     @property
     def driven_by_sun(self) -> list[str]:
-        """The passive devices whose power is modelled from the weather's sunshine."""
-        return [name for name, it in self.passives.items() if it.needs_sun and not it.file]
+        """The devices whose power or room is modelled from the weather's sunshine."""
+        passives = [name for name, it in self.passives.items() if it.needs_sun and not it.file]
+        return passives + [name for name, it in self.appliances.items() if it.needs_sun]
 
     @property
     def needs_weather(self) -> bool:

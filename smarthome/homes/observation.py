@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.appliances.prospects import PriceOutlook
+from smarthome.homes.appliances.sun import SUN
 from smarthome.homes.clock import steps_left
 from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.home import Home
-from smarthome.homes.prospects import PriceOutlook, prospects_of
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 
@@ -100,6 +101,8 @@ def _sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         yield f"{name}.kw", Sensor((-3, 3), _signal(f"{name}.kw"))
     if home.needs_weather:
         yield "outdoor_c", Sensor((-10, 30), _signal("outdoor_c"))
+    if any(appliance.needs_sun for appliance in home.appliances.values()):
+        yield SUN, Sensor((0, 1), _signal(SUN))
     if home.contracts:
         yield from _contract_sensors(home)
     if home.tariff.has_demand_charge:
@@ -110,7 +113,7 @@ def _sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
     if home.priced:
         yield from _price_sensors(home)
         for name, appliance in home.appliances.items():
-            if prospects_of(appliance):
+            if appliance.prospect_names:
                 yield f"{name}.{PROSPECT_SENSORS}", _prospect_sensor(home, name)
     if home.appliances and math.prod(home.setting_counts) <= MOST_JOINT_ACTIONS:
         yield "legal", _joint_mask(home)
@@ -176,21 +179,26 @@ def _price_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         yield name, Sensor((0, 2), read, parts, in_mean_prices=True)
 
 
+def _price_outlook(simulator: Simulator) -> PriceOutlook:
+    clock, step = simulator.home.clock, simulator.now.step
+    steps = clock.steps_in(25) if clock.carries_over else max(clock.steps - step, 1)
+    known = simulator.episodes.forecast(step, steps)
+    return PriceOutlook.of(known[IMPORT_PRICE], known)
+
+
 def _prospect_sensor(home: Home, name: str) -> Sensor:
     appliance = home.appliances[name]
-    prospects = prospects_of(appliance)
-    assert prospects is not None
 
     def read(simulator: Simulator, readings: dict[str, Any]) -> Array:
         if "price" not in readings:  # made once for all appliances, none of which has this name
-            readings["price"] = PriceOutlook.of(simulator)
-        values = prospects.read(appliance, simulator.states[name], simulator.now, readings["price"])
+            readings["price"] = _price_outlook(simulator)
+        values = appliance.prospects(simulator.states[name], simulator.now, readings["price"])
         rows = np.empty((len(values), simulator.homes), dtype=np.float32)
         for row, value in zip(rows, values, strict=True):
             row[:] = value
         return rows
 
-    return Sensor((-1, 1), read, prospects.parts, by_default=False)
+    return Sensor((-1, 1), read, appliance.prospect_names, by_default=False)
 
 
 def joint_settings(setting_counts: tuple[int, ...]) -> Array:

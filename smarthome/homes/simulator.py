@@ -11,6 +11,7 @@ from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HOME, Home
 from smarthome.homes.settlement import StoredEnergy
+from smarthome.homes.sharing import SharedZone
 from smarthome.homes.tariffs.meter import Meter, typical_reading
 from smarthome.schema import Array
 
@@ -36,6 +37,7 @@ class _Draft:
     def __init__(self, settings: list[Array], homes: int) -> None:
         self.settings = settings
         self.outcomes: list[Any] = [None] * len(settings)
+        self.asked_kw: list[Any] = [None] * len(settings)
         self.kwh = np.zeros((len(settings), homes))
         self.net_kwh = np.zeros(homes)
 
@@ -102,6 +104,8 @@ class Simulator:
         if home.tariff.limit_kw is not None:
             self._shed(draft, home.tariff.limit_kw)
         curtailed_kwh = self._curtail(draft) if "export_room_kw" in now.signals else self._nothing
+        for zone in home.shared_zones:
+            self._share(zone, draft)
 
         rewards = np.zeros((len(home.channels), self.homes))
         for index, (name, rows) in enumerate(home.own_channels.items()):
@@ -155,7 +159,22 @@ class Simulator:
             by_setting = np.isnan(power_kw[:, index])
             asked_kw = np.where(by_setting, asked_kw, power_kw[:, index])
             draft.settings[index] = np.where(by_setting, setting, BY_POWER)
+        draft.asked_kw[index] = asked_kw
         return self._try_kw(index, asked_kw)
+
+    def _turn_to(self, draft: _Draft, index: int, kwh: Array) -> None:
+        """Have a continuous appliance do less of what it was asked for."""
+        drawn_kw, appliance = kwh / self.home.clock.step_hours, self._appliances[index][1]
+        asked_kw = appliance.asking_for(drawn_kw, draft.asked_kw[index])
+        asked_kw = np.where(kwh == draft.kwh[index], draft.asked_kw[index], asked_kw)
+        draft.asked_kw[index] = asked_kw
+        draft.revise(index, self._try_kw(index, asked_kw))
+
+    def _share(self, zone: SharedZone, draft: _Draft) -> None:
+        places = {name: index for index, (name, _) in enumerate(self._appliances)}
+        alone = {name: draft.outcomes[places[name]] for name in zone.members}
+        for name, outcome in zone.together(self.states[next(iter(alone))], alone, self.now).items():
+            draft.outcomes[places[name]] = outcome
 
     def _try(self, index: int, setting: Array) -> Outcome:
         name, appliance = self._appliances[index]
@@ -184,7 +203,7 @@ class Simulator:
             if self.home.continuous[index]:
                 kwh = draft.kwh[index]
                 cut_kwh = (draft.net_kwh - limit_kw * hours).clip(0, kwh.clip(min=0))
-                draft.revise(index, self._try_kw(index, (kwh - cut_kwh) / hours))
+                self._turn_to(draft, index, kwh - cut_kwh)
                 continue
             while (over := (draft.net_kwh > limit_kwh) & (draft.kwh[index] > 0)).any():
                 lower = _legalised(draft.settings[index] - over, self.allowed[index])
@@ -211,8 +230,7 @@ class Simulator:
         for index in reversed(range(len(self._appliances))):
             kwh, excess_kwh = draft.kwh[index], -draft.net_kwh - limit_kwh
             if self.home.continuous[index]:
-                kept_kwh = kwh + excess_kwh.clip(0, (-kwh).clip(min=0))
-                draft.revise(index, self._try_kw(index, kept_kwh / self.home.clock.step_hours))
+                self._turn_to(draft, index, kwh + excess_kwh.clip(0, (-kwh).clip(min=0)))
             elif (over := (excess_kwh > solar_kwh + TOLERANCE_KWH) & (kwh < 0)).any():
                 draft.settings[index] = _legalised(
                     draft.settings[index] * ~over, self.allowed[index]

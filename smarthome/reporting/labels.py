@@ -10,6 +10,7 @@ UNITS = {
     "pct": "%",
     "c": "°C",
     "f": "°F",
+    "degree_hours": "°C·h",
     "hours": "h",
     "litres": "litres",
     "seconds": "s",

@@ -109,6 +109,10 @@ class Calendar:
             step_minutes=self.clock.step_minutes,
         )
 
+    def midpoints(self, steps: int) -> Array:
+        """UTC, for the first so many steps."""
+        return self._utc(np.arange(steps)) + np.timedelta64(30 * self.clock.step_minutes, "s")
+
     def split(
         self, timeline: Timeline, train: DayRange, held_out: DayRange, held_out_share: float
     ) -> tuple[DayPool, DayPool]:
@@ -189,7 +193,7 @@ class Calendar:
 
     def _apart(self, timeline: Timeline, place: Array) -> dict[str, Array]:
         """The series of separate episodes. Past the end of the data, each holds its last value."""
-        signals = {name: read(values, place) for name, values in timeline.series.items()}
+        signals = timeline.at(place)
         if "price" in signals:
             signals[USUAL_PRICE] = usual = self._usual_price(timeline.series["price"], place)
             published = signals.get("day_ahead", usual)

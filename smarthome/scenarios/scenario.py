@@ -137,6 +137,9 @@ class Scenario:
         # Batteries take theirs last, so that the home without them meets the same draws.
         rng_of = dict(zip(sorted(home.appliances, key=home.batteries.count), rngs, strict=True))
         drawn = {name: it.start(rng_of[name], count, clock) for name, it in home.appliances.items()}
+        starts = {name: state for name, (state, _) in drawn.items()}
+        for zone in home.shared_zones:
+            starts |= zone.agreed(starts, clock)
         signals = Signals.of(home, series)
         return Episodes(
             clock=clock,
@@ -147,7 +150,7 @@ class Scenario:
                 timeline=self.timeline,
             ),
             signals={name: np.broadcast_to(values, shape) for name, values in signals.items()},
-            starts={name: state for name, (state, _) in drawn.items()},
+            starts=starts,
             chances={name: chance for name, (_, chance) in drawn.items()},
             tastes=for_tastes.random((len(home.channels), count)),
             start_time=start_time,

@@ -24,6 +24,7 @@ class Timeline:
     step_minutes: int
     prices_are_day_ahead: bool = False  # the price series itself is published a day ahead
     given: dict[str, Array] = field(default_factory=dict)  # the user's own forecasts
+    sky: dict[str, Array] = field(default_factory=dict)  # the sun's position, as `local_minute`
 
     @cached_property
     def history(self) -> "History":
@@ -60,9 +61,12 @@ class Timeline:
         signals = self.continued(place[:, None])
         return running, signals | {LOCAL_MINUTE: self.local_minute[place, None]}
 
+    def at(self, place: Array) -> dict[str, Array]:
+        return {name: read(values, place) for name, values in (self.series | self.sky).items()}
+
     def continued(self, place: Array) -> dict[str, Array]:
         """The series at steps [steps, episodes]. Where they stop, the day before repeats."""
-        signals = {name: read(values, place) for name, values in self.series.items()}
+        signals = self.at(place)
         day_steps = MINUTES_PER_DAY // self.step_minutes
         for name in self.kinds:
             rows = signals[name]

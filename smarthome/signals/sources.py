@@ -128,6 +128,7 @@ class SyntheticWeather(SyntheticDays):
 
     mean_c: Annotated[float, Ge(-60), Le(50)] = 24.1
     daily_swing_c: NonNegative = 9.0  # from dawn to afternoon, on an average day
+    seasonal_swing_c: Annotated[float, Ge(0), Le(80)] = 0.0  # from midwinter to midsummer
     day_spread_c: NonNegative = 3.0  # standard deviation of the daily mean
     latitude_deg: Annotated[float, Ge(-90), Le(90)] = 42.0
     cloudiness: Annotated[float, Ge(0), Le(1)] = 0.25  # mean share of the sun that cloud takes

@@ -4,6 +4,7 @@ Each random part has its own stream, so asking for more days leaves the earlier 
 """
 
 import hashlib
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -35,6 +36,8 @@ TEMPERATURE_OUTLINE = ((0, 0.23), (3, 0.06), (5.5, 0), (9, 0.55), (13, 0.95), (1
 AIR_MASS_MEMORY_H = 48.0
 CLOUD_MEMORY_H = 12.0
 CLOUD_SPREAD = 0.7
+COLDEST_DAY_OF_YEAR = 20  # in the north: a month after the solstice
+DAYS_A_YEAR = 365.2425
 SOLAR_NOON_H = 12.0  # on standard time
 
 
@@ -67,13 +70,26 @@ def synthetic_weather(source: SyntheticWeather, home_timezone: str) -> dict[str,
     cycle = _daily_shape(TEMPERATURE_OUTLINE, hours, scaled=False)
     air_mass = _wander(air, len(times), AIR_MASS_MEMORY_H, smooth_h=6.0)
     outdoor_c = source.mean_c + source.daily_swing_c * cycle + source.day_spread_c * air_mass
+    outdoor_c += source.seasonal_swing_c / 2 * _season(times, source.latitude_deg)
 
     cloud = source.cloudiness * _factor(_wander(sky, len(times), CLOUD_MEMORY_H, 0.5), CLOUD_SPREAD)
     sun = _clear_sky_kw_per_m2(times, source.latitude_deg) * (1 - cloud.clip(max=0.9))
+    sunshine = _signal(f"sunshine (seed {source.seed})", "kW/m²", times, sun)
+    longitude_deg = (360 * _standard_offset_s(times) / DAY_S + 180) % 360 - 180
     return {
         "outdoor_c": _signal(f"temperature (seed {source.seed})", "°C", times, outdoor_c),
-        "sun_kw_per_m2": _signal(f"sunshine (seed {source.seed})", "kW/m²", times, sun),
+        "sun_kw_per_m2": replace(sunshine, place=(source.latitude_deg, longitude_deg)),
     }
+
+
+def _season(times: pd.DatetimeIndex, latitude_deg: float) -> Array:
+    """From −1 on the coldest day of the year to 1 on the warmest."""
+    days = to_seconds(times) / DAY_S - COLDEST_DAY_OF_YEAR
+    return -np.copysign(1, latitude_deg) * np.cos(2 * np.pi * days / DAYS_A_YEAR)
+
+
+def _standard_offset_s(times: pd.DatetimeIndex) -> float:
+    return float((times[0].utcoffset() - (times[0].dst() or timedelta())).total_seconds())
 
 
 def _step_times(source: SyntheticDays, home_timezone: str) -> pd.DatetimeIndex:
@@ -141,8 +157,7 @@ def _with_dips(rng: Generator, level: Array, dips_per_day: float) -> Array:
 
 def _clear_sky_kw_per_m2(times: pd.DatetimeIndex, latitude_deg: float) -> Array:
     """Haurwitz's clear-sky irradiance on level ground, with Cooper's declination."""
-    standard_offset_s = (times[0].utcoffset() - (times[0].dst() or timedelta())).total_seconds()
-    hours = (to_seconds(times) + standard_offset_s + STEP_S / 2) % DAY_S / HOUR_S
+    hours = (to_seconds(times) + _standard_offset_s(times) + STEP_S / 2) % DAY_S / HOUR_S
     hour_angle = np.radians(15 * (hours - SOLAR_NOON_H))
     declination = np.radians(23.45) * np.sin(2 * np.pi * (284 + times.day_of_year.to_numpy()) / 365)
     latitude = np.radians(latitude_deg)

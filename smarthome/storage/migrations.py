@@ -43,6 +43,15 @@ def _from_format_1(config: dict[str, Any]) -> None:
     if config["env"].get("kind") != "elastic":
         config["env"]["carry_over"] = False
         config["env"]["tariff"]["curtail"] = False
+        _keep_zones_apart(config["env"]["appliances"])
+
+
+def _keep_zones_apart(appliances: dict[str, Any]) -> None:
+    """Each heater and air conditioner had a mass of its own."""
+    kinds = ("heater", "heat_pump", "air_conditioner")
+    rooms = [name for name, entry in appliances.items() if entry and entry["kind"] in kinds]
+    for name in rooms if len(rooms) > 1 else ():
+        appliances[name]["zone"] = name
 
 
 def _presets_by_name(name: str) -> dict[str, Any]:
@@ -50,6 +59,8 @@ def _presets_by_name(name: str) -> dict[str, Any]:
     homes = {file.name: file for file in files("smarthome.conf").joinpath("env").iterdir()}
     file = homes.get(f"{name}.yaml", homes["family_home.yaml"])
     home = yaml.load(file.read_bytes(), Loader=yaml.CSafeLoader)
+    if file.name == "family_home.yaml":  # whose series were then those of a plain home
+        home |= yaml.safe_load(files("smarthome.conf").joinpath("plain_home.yaml").read_bytes())
     if "cases" in home:
         home["cases"]["null"] = {"appliances": home["appliances"]}
     return {key: home[key] for key in ("agents", "prices", "weather", "cases") if key in home}

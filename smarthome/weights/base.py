@@ -12,7 +12,7 @@ from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array, NonNegative, Settings
 
-BUILT_IN_OBJECTIVES = ("comfort", "energy", "contract", "peak")
+BUILT_IN_OBJECTIVES = ("comfort", "energy", "contract", "peak", "wear")
 
 
 class Situation(NamedTuple):
@@ -58,6 +58,8 @@ class WeightTable(Settings):
         weights = []
         for owner, objective in home.channels:
             given = self.objectives | self.appliances.get(owner, {})
+            if objective == "wear" and "energy" in given:  # it is money too
+                given.setdefault("wear", given["energy"])
             if objective not in given:
                 raise SmarthomeError(f"weights.objectives has no weight for '{objective}'")
             weights.append(given[objective])

@@ -137,7 +137,8 @@ def test_load_and_solar_come_from_files(tmp_path):
         for name, column in (("household", "use"), ("balcony", "sun"))
         for key, value in (("path", path), ("column", column), ("unit", "W"))
     ]
-    world = build_world(configure([f"env={MY_HOME}", "agent=rule", *files]))
+    made_up = ("prices=synthetic", "weather=synthetic")
+    world = build_world(configure([f"env={MY_HOME}", "agent=rule", *made_up, *files]))
     passive_kw = world.held_out.spread(0, 1).signals["passive_kw"][12:16, 0]
     assert passive_kw == pytest.approx([0.16 - 0.24] * 2 + [0.17 - 0.28] * 2)  # from 06:00
 

@@ -41,7 +41,7 @@ def test_distance_by_hand():
         ({"batery": {"penalty": (1, 2)}}, "Did you mean 'battery'"),
         ({"battery": {"capacity": (1, 2)}}, "Did you mean 'capacity_kwh'"),
         ({"battery": {"charge_kw": (-1, 2)}}, "battery.charge_kw: -1 is not valid"),
-        ({"battery": {"capacity_kwh": (5, 20)}}, "start_kwh=9 lies outside"),
+        ({"battery": {"capacity_kwh": (4, 20)}}, "start_kwh=9 is over twice"),
         ({"battery": {"levels": (1, 2)}}, "number of settings"),
         ({"interruptible": {"duration_minutes": (60, 900)}}, "lasts only 720"),
         ({"air_conditioner": {"band_f": ((70, 73), 75)}}, "same length"),

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from smarthome.homes.prospect_kernels import charge_worth_holding, warmth_worth_holding
+from smarthome.homes.appliances.air_conditioner import warmth_worth_holding
+from smarthome.homes.appliances.battery import charge_worth_holding
 from smarthome.homes.simulator import Simulator
 from smarthome.scenarios.variety import Augmentation
 
@@ -49,7 +50,9 @@ def test_a_fixed_profile_starts_now_if_prices_rise(world, gradient, sign):
 def test_the_charge_worth_holding_by_hand():
     # From 5 kWh at the end, backwards: two sales of 2 are capped at 8, then one purchase of 1.
     prices, worths = np.array([[1.0], [9.0], [9.0], [3.0]]), np.array([[3.0]])
-    held = charge_worth_holding(np.array([[5.0]]), worths, prices, 0.9, 0.9, 1.0, 2.0, 0.0, 8.0)
+    held = charge_worth_holding(
+        np.array([[5.0]]), worths, prices, 0.9, 0.9, 1.0, 2.0, 0.0, 8.0, 0.0
+    )
     assert held.item() == 7
 
 

@@ -107,7 +107,7 @@ class Replay:
             if view.now.step >= self._first_scored:
                 rewards += step.rewards * view.weights[:, : rewards.shape[1]]
                 net_kwh.append(step.net_kwh)
-        is_money = [channel.objective == "energy" for channel in self._home.channels]
+        is_money = [channel.objective in ("energy", "wear") for channel in self._home.channels]
         returns = rewards.sum(1)
         if self._first_scored:
             rate = np.mean(appliance_rate(self._home, simulator.episodes.signals), axis=0)

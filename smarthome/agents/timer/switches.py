@@ -62,9 +62,9 @@ class Switchboard:
         state, net_kw = view.states[name], net_kwh / self._hours
         if is_continuous(appliance):
             wanted_kw = appliance.rule_kw(state, view.now, net_kw)
-            power_kw = np.minimum(wanted_kw, np.maximum(room_kwh, 0) / self._hours)
+            power_kw, kwh = self._rule.fitted_kw(name, appliance, wanted_kw, room_kwh, view)
             action.power_kw[:, index] = power_kw
-            return self._rule.drawn_kwh(name, appliance, power_kw, view)
+            return kwh
         wanted = appliance.rule(state, view.now, net_kw)
         action.settings[:, index], kwh = self._rule.fitted(index, name, wanted, room_kwh, view)
         return kwh

@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, ClassVar, NamedTuple, TypeAlias, TypeGuard
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from annotated_types import Ge, Le
 
+from smarthome.errors import SmarthomeError
+from smarthome.homes.appliances.prospects import PriceOutlook
 from smarthome.homes.clock import MINUTES_PER_DAY, Clock
 from smarthome.schema import Array, NonNegative, Positive, Settings
 from smarthome.signals.sources import PowerFile
@@ -20,6 +22,7 @@ Chance: TypeAlias = Mapping[str, Array]
 TOLERANCE_KWH = 1e-9
 LOCAL_MINUTE = "local_minute"  # the signal of the wall clock, in minutes since 1970
 MENU_SETTINGS = 5
+MOST_START_SHARE = 2  # of a capacity; a fuller start is a slip and no reading
 
 
 class Now(NamedTuple):
@@ -65,6 +68,23 @@ class TransitionDistribution(NamedTuple):
     probabilities: Array  # [steps, modes, outcomes]
 
 
+class Use(NamedTuple):
+    """What an appliance's equations give back: cvxpy expressions with one entry for each step."""
+
+    setting: Any  # a continuous appliance is asked for its `asked_kwh` instead
+    kwh: Any  # drawn; negative when delivered
+    most_kwh: float
+    least_kwh: float = 0.0
+    billed_kwh: Any = None  # the mean of `kwh`, if the appliance may be absent
+    yielding_kwh: Any = None  # what the power limit can turn off, if not `kwh`
+    most_unyielding_kwh: Array | float = 0.0
+    asked_kwh: Any = None  # what to ask for, if not `kwh`
+
+    @property
+    def mean_kwh(self) -> Any:
+        return self.kwh if self.billed_kwh is None else self.billed_kwh
+
+
 class Appliance(Settings, ABC):
     """A controlled device. Its methods work on arrays with one entry for each home in a batch.
 
@@ -77,6 +97,21 @@ class Appliance(Settings, ABC):
     conditions_rooms: ClassVar[bool] = False  # its comfort matters less in an empty home
     stores_energy: ClassVar[bool] = False
     is_random: ClassVar[bool] = False  # two episodes on the same day can differ
+    prospect_names: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def needs_sun(self) -> bool:
+        return False
+
+    @property
+    def inverter_owner(self) -> str | None:
+        """The panels whose inverter it works through."""
+        return None
+
+    @property
+    def grid_is_whole(self) -> bool:
+        """Whether `step` reads no state but the grid's, and no signal but the temperature."""
+        return True
 
     @property
     @abstractmethod
@@ -140,8 +175,23 @@ class Appliance(Settings, ABC):
         return None
 
     def turning_steps(self, clock: Clock) -> Iterable[int]:
-        """The steps in which `step` or `legal` may differ from the step before, weather apart."""
+        """The steps in which `step` or `legal` may differ from the step before, signals apart."""
         return range(clock.steps)
+
+    def formulate(self, name: str, program: Any) -> Use | None:
+        """Write its equations into an `agents.planning.program.Program`; None if it has none.
+
+        In them u is a step's setting, x' a state at the step's end, and Δt its length in hours.
+        """
+        return None
+
+    def prospects(self, state: State, now: Now, outlook: PriceOutlook) -> list[Array | float]:
+        """A sensor for each of `prospect_names`, which sets the price against its forecast."""
+        return []
+
+    def potential_cents(self, states: State, price: Array, clock: Clock) -> Array | float:
+        """What states [steps + 1, episodes] of separate episodes are worth, to shape rewards."""
+        return 0.0
 
 
 class Modulating(Appliance):
@@ -172,6 +222,19 @@ class Modulating(Appliance):
         """`rule`, when any power can be asked for."""
         return self.requested_kw(self.rule(state, now, net_kw), net_kw)
 
+    def drawn_kwh(self, state: State, power_kw: Array, now: Now, chance: Chance) -> Array:
+        """The energy of `step_kw`, for a kind that can tell it with less work."""
+        return self.step_kw(state, power_kw, now, chance).kwh
+
+    def asking_for(self, drawn_kw: Array, asked_kw: Array) -> Array:
+        """What to ask for in place of `asked_kw`, to draw less. A sign may mean heat or cool."""
+        return drawn_kw
+
+
+def owner_of(appliance: Appliance, *methods: str) -> type:
+    """The nearest of its classes that defines any of these."""
+    return next(kind for kind in type(appliance).__mro__ if vars(kind).keys() & methods)
+
 
 def is_continuous(appliance: Appliance) -> TypeGuard[Modulating]:
     """A subclass with a `step` of its own has other physics than the `step_kw` that it inherits."""
@@ -194,21 +257,28 @@ class Adjustable(Modulating):
         return self.settings is None
 
     @cached_property
+    def menu_kw(self) -> Array:
+        return np.arange(self.settings or MENU_SETTINGS) * self.kw_per_setting
+
+    @cached_property
     def setting_count(self) -> int:
-        return self.settings or MENU_SETTINGS
+        return len(self.menu_kw)
 
     @cached_property
     def kw_per_setting(self) -> float:
-        return self.max_kw / (self.setting_count - 1)
+        return self.max_kw / ((self.settings or MENU_SETTINGS) - 1)
 
     def requested_kw(self, setting: Array, rest_kw: Array | float) -> Array:
-        return setting * self.kw_per_setting
+        return self.menu_kw[setting]
+
+    def nearest_setting(self, power_kw: Array) -> Array:
+        return np.rint(power_kw / self.kw_per_setting).astype(int)
 
     def power_limits_kw(self) -> tuple[float, float]:
         return 0.0, self.max_kw
 
-    def settings_kw(self) -> list[float]:
-        return [setting * self.kw_per_setting for setting in range(self.setting_count)]
+    def settings_kw(self) -> list[float] | None:
+        return self.menu_kw.tolist()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -224,6 +294,20 @@ class Passive(Settings, ABC):
     @abstractmethod
     def modelled_kw(self, signals: Mapping[str, Array]) -> Array:
         """Positive for loads and generators alike. The signals may be forecasts."""
+
+    @property
+    def most_kw(self) -> float | None:
+        """An inverter's limit, above which its power is clipped."""
+        return None
+
+    @property
+    def needs_sun_position(self) -> bool:
+        return False
+
+
+def check_start(start_kwh: float, capacity_kwh: float) -> None:
+    if start_kwh > MOST_START_SHARE * capacity_kwh:
+        raise SmarthomeError(f"start_kwh={start_kwh:g} is over twice capacity_kwh={capacity_kwh:g}")
 
 
 def by_hour(hourly: tuple[float, ...], signals: Mapping[str, Array]) -> Array:

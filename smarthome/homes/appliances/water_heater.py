@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Le
 
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import (
+    MOST_START_SHARE,
     TOLERANCE_KWH,
     Appliance,
     Chance,
@@ -17,11 +18,12 @@ from smarthome.homes.appliances.base import (
     Now,
     Outcome,
     State,
+    Use,
     on_off_legal,
 )
 from smarthome.homes.appliances.passive import HourlyProfile
 from smarthome.homes.clock import Clock
-from smarthome.schema import Array, NonNegative, Positive, Share
+from smarthome.schema import Array, NonNegative, Positive
 
 WATER_KWH_PER_LITRE_C = 4.186 / 3600
 WaterCelsius = Annotated[float, Ge(0), Le(95)]
@@ -43,7 +45,7 @@ class WaterHeater(Appliance):
     cold_c: WaterCelsius = 10.0
     efficiency: Positive = 1.0  # above 1 for a heat-pump water heater
     time_constant_hours: Positive = 150.0  # of the standing loss
-    start_share: Share = 0.8
+    start_share: Annotated[float, Ge(0), Le(MOST_START_SHARE)] = 0.8  # above 1 if it is too hot
     penalty: NonNegative = 200.0
     end_penalty: NonNegative = 30.0
 
@@ -135,8 +137,32 @@ class WaterHeater(Appliance):
         return {"stored_kwh": (self.capacity_kwh,)}
 
     def grid(self, clock: Clock, points: int) -> Grid:
-        return Grid("stored_kwh", np.linspace(0, self.capacity_kwh, points))
+        return Grid("stored_kwh", np.linspace(0, max(self.capacity_kwh, self.start_kwh), points))
 
     def turning_steps(self, clock: Clock) -> Array:
         litres = clock.by_step(self.hourly_litres, clock.steps)
         return np.append(np.flatnonzero(np.diff(litres)) + 1, clock.steps - 1)
+
+    def formulate(self, name: str, program: Any) -> Use:
+        """E' = ε·E + η·P·Δt·u − wanted + missing,  0 ≤ E' ≤ capacity,  missing·E' = 0
+
+        cost = penalty·missing, and end_penalty·max(0, E_0 − E') at the end
+        """
+        outlook, clock = program.outlook, program.clock
+        start_kwh, weight = outlook.states[name]["stored_kwh"], outlook.weight(name, "comfort")
+        wanted_kwh = np.array([self.wanted_kwh(hour, clock) for hour in outlook.hours])
+        on, empty = program.count(), program.count(wanted_kwh > 0)
+        stored_kwh, missing_kwh = program.amount(), program.amount()
+        kept_kwh = self.inertia(clock) * program.before(stored_kwh, start_kwh)
+        top_kwh = max(self.capacity_kwh, start_kwh.max())
+        program.require(
+            stored_kwh == kept_kwh + self.heat_kwh(clock) * on - wanted_kwh + missing_kwh,
+            stored_kwh <= top_kwh * (1 - empty),
+            missing_kwh <= program.times(wanted_kwh[:, None], empty),
+        )
+        program.keep_below(stored_kwh, self.capacity_kwh, top_kwh, on)
+        program.pay(weight * self.penalty, missing_kwh)
+        program.pay_shortfall(weight * self.end_penalty, stored_kwh, self.start_kwh)
+        program.hold_level(name, "stored_kwh", stored_kwh, (0, top_kwh))
+        step_kwh = self.power_kw * clock.step_hours
+        return Use(on, step_kwh * on, step_kwh)

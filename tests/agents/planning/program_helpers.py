@@ -66,6 +66,7 @@ def random_appliance(rng, kind, battery_levels=1):
         "heat_pump": lambda: HeatPump(max_kw=uniform(1, 3), **room),
         "air_conditioner": lambda: AirConditioner(
             power_kw=uniform(0.5, 2),
+            zone=f"cooled_{penalty}",
             band_f=(58, 61),
             start_f=uniform(56, 66),
             penalty=penalty / 10,

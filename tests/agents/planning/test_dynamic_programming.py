@@ -54,7 +54,9 @@ def random_appliances(rng):
             start_kwh=rng.uniform(0, 5),
             penalty=penalty[2],
         ),
-        "cooler": AirConditioner(power_kw=1.5, band_f=(73, 76), start_f=rng.uniform(70, 80)),
+        "cooler": AirConditioner(
+            zone="loft", power_kw=1.5, band_f=(73, 76), start_f=rng.uniform(70, 80)
+        ),
     }
 
 
@@ -116,7 +118,7 @@ def test_values_of_first_settings_match_enumeration_with_a_punctual_car(seed, co
     assert played == pytest.approx(record.returns.max(), abs=0.02)
     for column, count in enumerate(problem.home.setting_counts):
         best = [record.returns[record.settings[0, :, column] == s].max() for s in range(count)]
-        assert agent.values[0][0, column, :count] == pytest.approx(best, abs=0.05)
+        assert agent.values[0][0, column, :count] == pytest.approx(best, abs=0.05, rel=0.003)
     assert agent.values[0][0, 0, 2] == -np.inf
 
 

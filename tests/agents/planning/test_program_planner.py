@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import truncnorm
 
+from smarthome.agents.planning.program import Use
 from smarthome.agents.planning.program.bound import perfect_foresight_returns
-from smarthome.agents.planning.program.builder import Use
 from smarthome.agents.planning.program.convex import Convex
 from smarthome.agents.planning.program.outlook import expected
 from smarthome.agents.planning.program.planner import ProgramPlanner, plan_episode

@@ -34,6 +34,8 @@ def obstacle(home: Home) -> str | None:
     for name, appliance in home.appliances.items():
         if len(appliance.objectives) != 1 or appliance.grid(home.clock, 8) is None:
             return f"{name} has no grid of states"
+        if not appliance.grid_is_whole:
+            return f"{name} depends on more than its grid holds"
     if sum(_is_chancy(appliance, home) for appliance in home.appliances.values()) > 1:
         return "more than one of its appliances depends on chance"
     if is_coupled(home) and math.prod(home.setting_counts) > MOST_JOINT_SETTINGS:

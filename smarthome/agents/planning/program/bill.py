@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from smarthome.agents.planning.program.builder import Program, Use
+from smarthome.agents.planning.program.builder import Program
 from smarthome.agents.planning.program.grid import NetImport, summing
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import LOCAL_MINUTE
+from smarthome.homes.appliances.base import LOCAL_MINUTE, Use
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.home import HOME
 from smarthome.homes.tariffs import dates, terms

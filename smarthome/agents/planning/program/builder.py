@@ -2,35 +2,19 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from smarthome.agents.planning.program.outlook import Outlook
-from smarthome.homes.appliances.base import State
+from smarthome.homes.appliances.base import TOLERANCE_KWH, State
 from smarthome.homes.derived import appliance_rate
 from smarthome.homes.home import HOME
 from smarthome.schema import Array
 
 FAR_TANGENTS = 1.4 ** np.arange(1, 8)  # for a house that cannot keep up with the weather
-
-
-class Use(NamedTuple):
-    """What an appliance's formulation gives back. Each expression has one entry for each step."""
-
-    setting: cp.Expression  # a continuous appliance is asked for its `kwh` instead
-    kwh: cp.Expression  # drawn; negative when delivered
-    most_kwh: float
-    least_kwh: float = 0.0
-    billed_kwh: cp.Expression | None = None  # the mean of `kwh`, if the appliance may be absent
-    yielding_kwh: cp.Expression | None = None  # what the power limit can turn off, if not `kwh`
-    most_unyielding_kwh: Array | float = 0.0
-
-    @property
-    def mean_kwh(self) -> cp.Expression:
-        return self.kwh if self.billed_kwh is None else self.billed_kwh
 
 
 class _Square(NamedTuple):
@@ -59,6 +43,7 @@ class Program:
         self.constraints: list[cp.Constraint] = []
         self.costs: list[cp.Expression] = []
         self.valued: set[str] = set()  # the appliances that have said what they hold
+        self.shared: dict[Any, Any] = {}  # for appliances that write one part together
         self._parameters: list[tuple[cp.Parameter, Array]] = []
         self._squares: list[_Square] = []
 
@@ -93,6 +78,23 @@ class Program:
     def amount(self, most: Array | float = np.inf, size: int | None = None) -> cp.Variable:
         """A quantity from 0 to `most` for each step, or `size` of them."""
         return _variable(self.steps if size is None else size, most)
+
+    def level(self, least: float = -np.inf, most: float = np.inf) -> cp.Variable:
+        """A state for each step, which may be negative."""
+        return cp.Variable(self.steps, bounds=[least, most])
+
+    def times(self, values: Array | float, amounts: cp.Expression) -> cp.Expression:
+        """Data [..., homes] times amounts, entry by entry."""
+        return cp.multiply(self.given(values), amounts)
+
+    def keep_below(self, level: cp.Expression, limit: float, most: float, use: Any) -> None:
+        """A level that starts above its limit, at up to `most`, is below it wherever `use` > 0.
+
+        `use` runs from 0 to 1.
+        """
+        if most > limit + TOLERANCE_KWH:
+            used = self.count()
+            self.require(use <= used, level <= most - (most - limit) * used)
 
     def count(self, most: Array | float = 1, at: Array | None = None) -> cp.Expression:
         """A whole number from 0 to `most` for each step, or for the ascending steps `at`."""
@@ -163,16 +165,19 @@ class Program:
             start_kwh = self._held_kwh(name, {}) * np.ones((1, 1))
             self.pay(self._settlement_rate(name), self.given(start_kwh) - held_kwh)
 
-    def hold_level(self, name: str, key: str, level: cp.Expression, knots: Sequence[float]) -> None:
+    def hold_level(
+        self, name: str, key: str | Sequence[str], level: cp.Expression, knots: Sequence[float]
+    ) -> None:
         """`hold`, where `held_kwh` is linear in the state `key` from each knot to the next.
 
-        The knots must span every level.
+        The knots must span every level. Of several keys, `level` is the mean that `held_kwh` takes.
         """
         self.valued.add(name)
         if self.outlook.settlement is not None:
             levels = np.array(knots, dtype=float)
-            lost_kwh = self._held_kwh(name, {}) - self._held_kwh(name, {key: levels[:, None]})
-            costs = self._settlement_rate(name) * lost_kwh
+            at_knots = dict.fromkeys([key] if isinstance(key, str) else key, levels[:, None])
+            lost_kwh = self._held_kwh(name, {}) - self._held_kwh(name, at_knots)
+            costs = self._settlement_rate(name) * lost_kwh * np.ones((len(levels), 1))
             self.pay(costs, self.between(levels, level[-1], costs))
 
     def _held_kwh(self, name: str, changes: State) -> Array | float:

@@ -7,9 +7,9 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from smarthome.agents.planning.program.builder import Program, Use
+from smarthome.agents.planning.program.builder import Program
 from smarthome.agents.planning.program.outlook import gaps
-from smarthome.homes.appliances.base import TOLERANCE_KWH
+from smarthome.homes.appliances.base import TOLERANCE_KWH, Use
 from smarthome.homes.contract import Contract
 from smarthome.schema import Array
 

@@ -4,8 +4,9 @@ import cvxpy as cp
 import numpy as np
 
 from smarthome.agents.planning.program.bill import ProgramBill, Traded
-from smarthome.agents.planning.program.builder import Program, Use
+from smarthome.agents.planning.program.builder import Program
 from smarthome.agents.planning.program.grid import NetImport, summing
+from smarthome.homes.appliances.base import Use
 from smarthome.homes.home import HOME
 from smarthome.homes.tariffs import dates
 from smarthome.schema import Array

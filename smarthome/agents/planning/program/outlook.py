@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from smarthome.agents.base import Problem, View
-from smarthome.homes.appliances.base import Chance, Now, State
-from smarthome.homes.appliances.ev_charger import EvCharger, TruncatedNormal
+from smarthome.homes.appliances.base import Now, State
+from smarthome.homes.appliances.trips import Trips, Visits
 from smarthome.homes.clock import Clock, RunningClock
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
@@ -18,18 +18,6 @@ from smarthome.homes.simulator import Simulator
 from smarthome.homes.tariffs.reading import Reading
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
-
-# A plan counts on a car only once it is this likely to be back; its arrival prompts a new plan.
-SURE_OF_ARRIVAL = 0.9
-
-
-class Visits(NamedTuple):
-    """A car's comings and goings, as [steps, homes]."""
-
-    present: Array  # the chance that it can charge in the step
-    leaves: Array  # the chance that it leaves in the step
-    arrives: Array  # whether it comes home in the step
-    arrival_kwh: Array
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -145,9 +133,12 @@ def foreseen(problem: Problem, episodes: Episodes) -> Outlook:
     simulator = Simulator(problem.home, episodes)
     home, meter = simulator.home, simulator.meter.reading if simulator.meter else None
     signals = {name: values[: home.clock.steps] for name, values in episodes.signals.items()}
+    now, starts = simulator.now._replace(signals=signals), episodes.starts
     visits = {
-        name: _known_visits(episodes.starts[name], episodes.chances[name], home.clock)
-        for name in _cars(home)
+        name: car.known_visits(
+            starts[name]["present"], episodes.chances[name], now, gaps(home.clock)
+        )
+        for name, car in _cars(home).items()
     }
     weights = np.empty((home.clock.steps, len(episodes), len(home.channels)))
     prices = signals.get("price", [None] * len(weights))
@@ -185,8 +176,9 @@ def expected(problem: Problem, view: View, homes: Array, most_steps: int) -> Out
         for name, state in view.states.items()
     }
     signals = {name: values[:, homes] for name, values in view.forecast(steps).items()}
-    probabilities = {
-        name: _probabilities(car, states[name]["present"], home.clock, first_step, steps)
+    now = view.now._replace(signals=signals)
+    visits = {
+        name: car.likely_visits(states[name]["present"], now, steps)
         for name, car in _cars(home).items()
     }
 
@@ -203,7 +195,7 @@ def expected(problem: Problem, view: View, homes: Array, most_steps: int) -> Out
     if view.situation.away is None:
         at_home = mean = weights(None)
     else:
-        at_home, away_chance = weights(False), _away_chance(home, states, probabilities)
+        at_home, away_chance = weights(False), _away_chance(home, states, visits)
         mean = at_home + away_chance[..., None] * (weights(True) - at_home)
     return Outlook(
         home=home,
@@ -212,74 +204,23 @@ def expected(problem: Problem, view: View, homes: Array, most_steps: int) -> Out
         signals=signals,
         weights=mean,
         weights_at_home=at_home,
-        visits={
-            name: _likely_visits(car, probabilities[name]) for name, car in _cars(home).items()
-        },
+        visits=visits,
         metered_kwh=view.metered_total_kwh[homes],
         meter=view.meter and Reading(*(values[..., homes] for values in view.meter)),
         settlement=mean_conditions(home.clock, signals) if home.clock.carries_over else None,
     )
 
 
-class _Presence(NamedTuple):
-    """The two ways in which a car can be at home, as chances [steps + 1, homes]."""
-
-    not_yet_left: Array
-    back: Array
+def _cars(home: Home) -> dict[str, Trips]:
+    return {name: car for name, car in home.appliances.items() if isinstance(car, Trips)}
 
 
-def _cars(home: Home) -> dict[str, EvCharger]:
-    return {name: car for name, car in home.appliances.items() if isinstance(car, EvCharger)}
-
-
-def _probabilities(
-    car: EvCharger, present: Array, clock: Clock, first_step: int, steps: int
-) -> _Presence:
-    """Today's chances are conditional on where the car is now."""
-    elapsed = clock.hours_since_first_midnight(first_step + np.arange(steps + 1))
-    day, hour = np.divmod(elapsed[:, None], 24)
-    today = day == day[0]
-
-    def still_to_come(time: TruncatedNormal) -> Array:
-        chance = 1 - time.cdf(hour)
-        given_now = chance / chance[0] if chance[0] > 0 else hour == hour[0]
-        return np.where(today, given_now, chance)
-
-    morning = present & (hour[0] < car.departure_hour.high)
-    evening = present & ~morning
-    return _Presence(
-        not_yet_left=np.where(today & ~morning, 0.0, still_to_come(car.departure_hour)),
-        back=np.where(today & evening, 1.0, 1 - still_to_come(car.arrival_hour)),
-    )
-
-
-def _away_chance(
-    home: Home, states: dict[str, State], probabilities: dict[str, _Presence]
-) -> Array:
+def _away_chance(home: Home, states: dict[str, State], visits: dict[str, Visits]) -> Array:
     """That nobody is in. An appliance other than a car is taken to show what it shows now."""
     chance = np.ones(1)
     for name, appliance in home.appliances.items():
-        if name in probabilities:
-            chance = chance * (1 - probabilities[name].not_yet_left - probabilities[name].back)[:-1]
+        if name in visits:
+            chance = chance * visits[name].away
         elif (away := appliance.away(states[name])) is not None:
             chance = chance * away
     return chance
-
-
-def _likely_visits(car: EvCharger, probabilities: _Presence) -> Visits:
-    present = probabilities.not_yet_left + (probabilities.back >= SURE_OF_ARRIVAL)
-    arrives = (present[:-1] == 0) & (present[1:] > 0)
-    return Visits(
-        present=present[:-1],
-        leaves=np.maximum(-np.diff(probabilities.not_yet_left, axis=0), 0.0),
-        arrives=arrives,
-        arrival_kwh=arrives * car.capacity_kwh * car.arrival_share.quantile(0.5),
-    )
-
-
-def _known_visits(start: State, chance: Chance, clock: Clock) -> Visits:
-    present_next = chance["present_next"]
-    present = np.vstack([start["present"], present_next[:-1]])
-    present[list(gaps(clock))] = start["present"]
-    arrives = present < present_next
-    return Visits(present, present > present_next, arrives, arrives * chance["arrival_kwh"])

@@ -62,7 +62,7 @@ class ProgramPlanner(Agent):
 
     def _forget(self, homes: int) -> None:
         shape = (homes, self.home.signal_steps, len(self.home.appliances))
-        self._settings, self._kwh = np.zeros(shape), np.zeros(shape)
+        self._settings, self._kwh, self._asked_kwh = np.zeros((3, *shape))
         self._prices, self._passive_kwh = np.zeros((2, *shape[:2]))
         self._valid_until = np.zeros(homes, dtype=int)
         self._away: dict[str, Array] = {}
@@ -88,6 +88,7 @@ class ProgramPlanner(Agent):
             if plan.settings is not None:
                 self._settings[home, outlook.span] = plan.settings
                 self._kwh[home, outlook.span] = plan.kwh
+                self._asked_kwh[home, outlook.span] = plan.asked_kwh
                 usable_steps = min(self.kept_steps, self.integer_steps, outlook.steps)
                 self._valid_until[home] = outlook.first_step + usable_steps
 
@@ -104,11 +105,11 @@ class ProgramPlanner(Agent):
 
     def _power_kw(self, view: View) -> Array:
         """As planned, but a store that was to meet the rest of the home meets what is measured."""
-        kwh = self._kwh[:, view.now.step].copy()
+        kwh, net_kwh = self._asked_kwh[:, view.now.step].copy(), self._kwh[:, view.now.step].sum(1)
         stores = np.flatnonzero([it.stores_energy for it in self.home.appliances.values()])
-        for store in [index for index in stores if self.home.continuous[index]][:1]:
+        for store in [index for index in stores if self.home.continuous[index]][-1:]:
             assumed_kwh = self._passive_kwh[:, view.now.step]
-            balanced = np.abs(kwh.sum(1) + assumed_kwh) < BALANCED_KWH
+            balanced = np.abs(net_kwh + assumed_kwh) < BALANCED_KWH
             kwh[:, store] -= balanced * (self._passive(view.now.signals) - assumed_kwh)
         return _continuous_kw(self.home, kwh)
 
@@ -134,10 +135,13 @@ def plan_episode(problem: Problem, episode: Episodes, settings: ProgramSettings)
     """A setting or a power for every step of one episode or span, knowing its prices and draws."""
     program = Program(foreseen(problem, episode), episode.clock.steps, settings.pieces)
     plan = ProgramSolver(program, settings).plan(0)
-    if plan.settings is None or plan.kwh is None:
+    if plan.settings is None or plan.asked_kwh is None:
         raise SmarthomeError(
             f"HiGHS found no plan ({plan.status}): raise time_limit_s or node_limit"
         )
-    whole, power_kw = np.rint(plan.settings).astype(int), _continuous_kw(problem.home, plan.kwh)
+    whole, power_kw = (
+        np.rint(plan.settings).astype(int),
+        _continuous_kw(problem.home, plan.asked_kwh),
+    )
     costs = (plan.cost, program.understated_cost(), plan.least_cost)
     return EpisodePlan(whole, *costs, plan.status, power_kw)

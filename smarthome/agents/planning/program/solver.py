@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from smarthome.agents.planning.program.builder import Program, Use
+from smarthome.agents.planning.program.builder import Program
 from smarthome.agents.planning.program.grid import connect
 from smarthome.agents.planning.program.months import pay_bill
 from smarthome.agents.planning.program.outlook import Outlook
 from smarthome.agents.planning.program_appliances import formulated
 from smarthome.agents.planning.settings import SolverLimits
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Appliance
+from smarthome.homes.appliances.base import Appliance, Use
 from smarthome.schema import Array
 
 LONG_STEPS = 2000  # beyond which cvxpy's faster compiler takes several times the memory
@@ -42,6 +42,7 @@ class Solution(NamedTuple):
     kwh: Array | None = None
     cost: float = np.inf
     least_cost: float = -np.inf  # the solver has proved that no plan costs less
+    asked_kwh: Array | None = None
 
     @property
     def gap(self) -> float:
@@ -75,8 +76,12 @@ class ProgramSolver:
             return Solution(status, time.perf_counter() - started)
         settings = np.column_stack([np.asarray(use.setting.value) for use in self.uses])
         kwh = np.column_stack([np.asarray(use.kwh.value) for use in self.uses])
+        asked = (use.kwh if use.asked_kwh is None else use.asked_kwh for use in self.uses)
+        asked_kwh = np.column_stack([np.asarray(it.value) for it in asked])
         cost = float(np.asarray(self.problem.value))
-        return Solution(status, time.perf_counter() - started, settings, kwh, cost, cost - slack)
+        return Solution(
+            status, time.perf_counter() - started, settings, kwh, cost, cost - slack, asked_kwh
+        )
 
     def _run(self) -> tuple[str, bool, float]:
         """The status, whether there is a plan, and how much cheaper the best plan might be."""
@@ -124,7 +129,9 @@ def _over_gaps(name: str, parts: list[Program]) -> Use:
         each = [getattr(use, field) for use in uses]
         return None if each[0] is None else cp.hstack(each)
 
-    expressions = {key: joined(key) for key in ("setting", "kwh", "billed_kwh", "yielding_kwh")}
+    expressions = {
+        key: joined(key) for key in ("setting", "kwh", "billed_kwh", "yielding_kwh", "asked_kwh")
+    }
     firm_kwh = [
         np.broadcast_to(use.most_unyielding_kwh, part.steps)
         for use, part in zip(uses, parts, strict=True)
