@@ -16,6 +16,7 @@ from smarthome.errors import SmarthomeError
 TEXT_KEYS = (
     *("path", "file", "library", "source", "resume", "rerun", "dir", "subdir", "env"),
     *("column", "where", "unit", "timezone", "sheet"),
+    *("export_where", "sun_unit", "time_format", "member"),
 )
 
 _parser = cache(OverridesParser.create)

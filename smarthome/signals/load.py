@@ -66,8 +66,10 @@ def load_weather(
 
 
 def _sun_column(file: SeriesFile, source: WeatherFile) -> list[int]:
-    if source.sun_column is not None:
-        return file.find(source.sun_column or None, "sun_column")
+    if str(source.sun_column).lower() == "false":  # a command gives column names as text
+        return []
+    if source.sun_column:
+        return file.find(source.sun_column, "sun_column")
     found = sun_columns(file.table)
     if found[1:] or (source.sun_unit and not found):
         choices = file.table.listed(found or file.table.cells)

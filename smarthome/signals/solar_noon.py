@@ -8,6 +8,8 @@ from smarthome.signals.zone_names import offset_name
 
 MOST_MINUTES_FROM_NOON = 30
 LEAST_DAY_COVERED_S = 8 * HOUR_S
+ANOTHER_PLACE_DEG = 5
+STEP_SHARES = {"start": 0.0, "centre": 0.5, "end": 1.0}
 
 
 def minutes_after_solar_noon(signal: Signal, longitude_deg: float) -> float | None:
@@ -33,25 +35,31 @@ def solar_noon_warning(
     late = minutes_after_solar_noon(signal, longitude_deg)
     if late is None or abs(late) <= MOST_MINUTES_FROM_NOON:
         return None
-    step = float(np.median(signal.lengths_s)) / 60
-    hours = round(late / 60) or int(np.sign(late))
+    mends = " or ".join(f"{options}.{option}" for option in _mends(signal, late, stamps_option))
+    elsewhere = (
+        signal.place is not None and abs(signal.place[1] - longitude_deg) > ANOTHER_PLACE_DEG
+    )
+    cause = "The file is of another place; to use it here" if elsewhere else "If it was misread"
+    return (
+        f"the day's centre is {abs(late):.0f} minutes {'after' if late > 0 else 'before'} solar "
+        f"noon at longitude {longitude_deg:g}°. {cause}, set {mends}"
+    )
+
+
+def _mends(signal: Signal, late: float, stamps_option: str) -> list[str]:
+    """The options that would bring the centre nearest to noon."""
     earlier = {}  # by how many minutes each option would move the series
     if signal.stamps:
-        shares = {"start": 0.0, "centre": 0.5, "end": 1.0}
-        for marks, share in shares.items():
-            earlier[f"{stamps_option}={marks}"] = step * (share - shares[signal.stamps])
+        step = float(np.median(signal.lengths_s)) / 60
+        for marks, share in STEP_SHARES.items():
+            earlier[f"{stamps_option}={marks}"] = step * (share - STEP_SHARES[signal.stamps])
     if signal.assumed_zone:
         year = pd.date_range(signal.start, signal.end, periods=13).tz_convert(signal.assumed_zone)
         offsets_s = np.array([time.utcoffset().total_seconds() for time in year])
-        for offset_s in np.unique(offsets_s) + hours * HOUR_S:
+        for offset_s in np.unique(offsets_s) + round(late / 60) * HOUR_S:
             if abs(offset_s) <= 14 * HOUR_S:
                 earlier[f"timezone={offset_name(offset_s)}"] = (offset_s - offsets_s.mean()) / 60
     errors = {option: abs(late - minutes) for option, minutes in earlier.items()}
-    least = min(errors.values(), default=np.inf)
-    mends = [o for o, error in errors.items() if error <= min(least + 5, MOST_MINUTES_FROM_NOON)]
-    mends = mends or [f"shift_minutes={signal.shift_minutes - 15 * round(late / 15):g}"]
-    return (
-        f"the day's centre is {abs(late):.0f} minutes {'after' if late > 0 else 'before'} solar "
-        f"noon at longitude {longitude_deg:g}°. If the file's times were misread, set "
-        + " or ".join(f"{options}.{option}" for option in mends)
-    )
+    most = min(min(errors.values(), default=0) + 5, MOST_MINUTES_FROM_NOON)
+    mends = [option for option, error in errors.items() if error <= most]
+    return mends or [f"shift_minutes={signal.shift_minutes - 15 * round(late / 15):g}"]

@@ -35,6 +35,7 @@ class FileSource(Settings):
     decimal: Literal["point", "comma"] | None = None
     sheet: str | None = None
     member: str | None = None
+    cumulative: bool | None = None  # of energy only
     typical_year: bool | None = None
     check_range: bool = True
 
@@ -76,7 +77,6 @@ class WeatherFile(FileSource):
 class PowerFile(FileSource):
     """Power in a file. Behind a net meter, the load is imports less exports plus solar output."""
 
-    cumulative: bool | None = None
     export_column: Columns = None
     export_where: Rows = None
     solar_column: Columns = None

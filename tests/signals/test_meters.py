@@ -278,6 +278,14 @@ def test_hours_across_under_a_dated_title(write):
     check(read_prices(path, "A", timezone="UTC"), range(24, 0, -1))
 
 
+def test_hours_across_in_any_order_but_never_without_a_header(write):
+    hours, values = times(24).strftime("%H:%M"), list(map(str, KWH[:24]))
+    path = write(",".join([*hours[::-1], "Date"]), ",".join([*values[::-1], "2024-01-15"]))
+    check(read_power(path, unit="kW", timezone="UTC"), KWH[:24])
+    with pytest.raises(SmarthomeError, match="Set column"):
+        read_power(write(",".join(["2024-01-15", *values])), unit="kW", timezone="UTC")
+
+
 def test_many_numbered_homes_are_not_times_of_day(write):
     header = ",".join(f"Home {n} (kW)" for n in range(1, 25))
     path = write(f"time (UTC),{header}", *rows(times(3), *[KWH] * 24))

@@ -95,5 +95,5 @@ def test_days_are_whole_on_the_homes_clock():
 def test_yaml_gives_every_field_its_default(name, kind, required):
     given = yaml.safe_load((Path(__file__).parents[2] / "conf" / f"{name}.yaml").read_text())
     del given["name"]
-    assert given.keys() == kind.__dataclass_fields__.keys()
+    assert given.keys() == kind.__dataclass_fields__.keys() - {"cumulative"}  # of power only
     assert TypeAdapter(kind).validate_python(given | required) == kind(**required)

@@ -193,6 +193,7 @@ def test_the_utc_column_is_preferred_to_the_local_one(write):
         (["utc_offset_seconds,timezone", "3600,Europe/Berlin", ""], "+01:00"),
         (["Time zone: Europe/Paris"], "Europe/Paris"),
         (["Timezone,UTC+1"], "+01:00"),
+        (["Note: all times are in UTC+01:00"], "+01:00"),
     ],
 )
 def test_a_zone_above_the_header_beats_the_homes(write, titles, stated):

@@ -30,8 +30,8 @@ def read_delimited(text: str, decimal: str | None, separator: str | None = None)
     separator = separator or _sniff_separator(head)
     rows = _split(head, separator)
     first, last, typical = _header_span(rows)
-    names = [" ".join(filter(None, cells)) for cells in zip(*rows[first:last], strict=True)]
-    names = [name.lstrip("# ") or str(n) for n, name in enumerate(names or [""] * len(typical), 1)]
+    header = [" ".join(filter(None, cells)) for cells in zip(*rows[first:last], strict=True)]
+    names = [name.lstrip("# ") or str(n) for n, name in enumerate(header or [""] * len(typical), 1)]
     comma = separator != "," and any(shows_decimal_comma(c) for row in rows[last:] for c in row)
     cells = _read_cells(
         text,
@@ -48,7 +48,8 @@ def read_delimited(text: str, decimal: str | None, separator: str | None = None)
         is_header = cells[0] == rows[last - 1][0]  # tables under one another
         cells[len(names)] = (is_header.cumsum() + 1).astype("category")
         names.append("block")
-    return unfolded(Table(names, cells, rows[:first] + _footnotes(text), separator))
+    table = Table(names, cells, rows[:first] + _footnotes(text), separator)
+    return unfolded(table, times) if (times := times_across(header)) else table
 
 
 def _lines(text: str) -> Iterable[str]:
@@ -110,9 +111,8 @@ def _header_span(rows: list[list[str]]) -> tuple[int, int, list[str]]:
     }
     if not shapes:
         raise SmarthomeError(NO_ROWS)
-    dated = [shape for shape in shapes.values() if "t" in shape]
-    counts = Counter(reversed(dated if len(dated) > 5 else shapes.values()))
-    shape = counts.most_common(1)[0][0]
+    counts = Counter(reversed(shapes.values()))  # dated rows count most, and of equals the last
+    shape = max(counts, key=lambda shape: (counts[shape] - 1) * (9 if "t" in shape else 1))
     body = next(n for n in shapes if shapes[n] == shape)
     headers = [n for n in range(body) if n not in shapes and _can_be_header(rows[n])]
     if not headers:
@@ -131,7 +131,8 @@ def _can_be_header(row: list[str]) -> bool:
     """A lone cell is a title, unless it names the values beside an unnamed index."""
     if len(row) < 2 or (row[0].startswith("#") and not _names_time(row[:1])):
         return False
-    return any(cell not in MISSING for cell in row[1:]) and not row[0][:1].isdigit()
+    is_damaged_data = row[0][:1].isdigit() and not times_across(row)
+    return any(cell not in MISSING for cell in row[1:]) and not is_damaged_data
 
 
 def _continues(row: list[str], above: list[str]) -> bool:

@@ -24,7 +24,7 @@ from smarthome.signals.reading.units import Quantity, Unit
 from smarthome.signals.reading.unpacking import read_bytes
 from smarthome.signals.reading.value_columns import choose_column, choose_unit, holds_numbers
 from smarthome.signals.signal import HOUR_S, Signal, utc_index
-from smarthome.signals.sources import FileSource, PowerFile, as_list
+from smarthome.signals.sources import FileSource, as_list
 
 SUMMARY_ROW = re.compile(
     r"#|\W*(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|min|max)(imum)?\b", re.IGNORECASE
@@ -193,19 +193,20 @@ class SeriesFile:
             )
 
     def _is_total(self, numbers: Array, kept: Intervals, quantity: Quantity, unit: Unit) -> bool:
-        cumulative = self.source.cumulative if isinstance(self.source, PowerFile) else None
+        cumulative = self.source.cumulative
         if not (unit.per_interval and quantity.name == "power"):
-            if cumulative:
-                raise SmarthomeError(
-                    f"cumulative=true needs Wh or kWh, but the unit is {unit.name}."
-                )
+            if cumulative and quantity.name == "power":
+                raise SmarthomeError(f"cumulative=true needs Wh or kWh, not {unit.name}.")
             return False
         if timeline.records_changes(self.table, self.labels):
-            if cumulative is False:
-                raise SmarthomeError("energy in a history of changes is a total: drop cumulative.")
+            if cumulative is False or not (cumulative or totals.hardly_falls(numbers)):
+                raise SmarthomeError(
+                    "a history of changes gives energy only as a total. Export a power sensor, "
+                    "or set cumulative=true if this is a total."
+                )
             return True
         if cumulative is None:
-            step_s = np.median(kept.lengths_s)
+            step_s = np.median(kept.lengths_s[:1000])
             return totals.is_total(numbers * unit.scale, step_s, self.source.check_range)
         return cumulative
 

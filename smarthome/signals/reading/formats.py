@@ -45,7 +45,7 @@ def read_table(
         (r"\[\s*\[\s*Date\.UTC", _read_comed_day_ahead),
         (r'\[\s*[{\[\]]|\{\s*"', _read_json),
         (r"<[?!\w]", read_green_button),
-        (r"(?i)100,NEM12|200,\w+,.*\s+300,\d{8},", read_nem12),
+        (r'(.*\n){0,9}"?200"?[,;\t].*\s+"?300"?[,;\t]', read_nem12),
     ):
         if re.match(mark, opening):
             return read(text.strip())

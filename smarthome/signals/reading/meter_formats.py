@@ -1,5 +1,6 @@
 """The two standards for meter data: Green Button (NAESB ESPI) and Australia's NEM12."""
 
+import re
 from xml.etree.ElementTree import Element, ParseError
 
 import pandas as pd
@@ -77,8 +78,9 @@ def read_nem12(text: str) -> Table:
     """Record 200 opens a register, 300 is a day of it, and 400 grades a part of that day."""
     rows: list[list[object]] = []
     labels, count = [], 0
+    separator = max(",;\t", key=lambda mark: len(re.findall(f'(?m)^"?300"?{mark}', text)))
     for number, line in enumerate(text.splitlines(), 1):
-        fields = [field.strip('" ') for field in line.split(",")]
+        fields = [field.strip('" ') for field in line.split(separator)]
         try:
             if fields[0] == "200":
                 labels, count = [fields[1], fields[4], fields[7]], DAY_MINUTES // int(fields[8])

@@ -11,7 +11,7 @@ from smarthome.schema import Array
 MISSING = frozenset(
     spelling
     for word in "- -- – — . ? m n/a n/e na nan null none missing unavailable unknown #n/a".split()  # noqa: SIM905
-    for spelling in ("", word, word.upper(), word.title())
+    for spelling in ("", "NaN", word, word.upper(), word.title())
 )
 _UNIT = r"(?:[$€£¢°]|(?:°?[CFK]|k?Wh?|p|ct|[A-Z]{3})\b)?(?:\s*/\s*[kM]Wh)?(?<!e)"
 NUMBER = re.compile(

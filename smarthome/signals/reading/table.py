@@ -46,8 +46,8 @@ class Table:
         for row, below in pairwise([*self.titles, []]):
             for column, cell in enumerate(row):
                 label, *value = re.split(r":\s*|\s*=\s*", cell.lstrip("# "), maxsplit=1)
-                values = [*value, *row[column + 1 : column + 2], *below[column : column + 1], ""]
-                pairs += [(label, value) for value in values]
+                values = [*value, *row[column + 1 : column + 2], *below[column : column + 1]]
+                pairs += [*((label, value) for value in values), (cell, "")]
         return pairs
 
     def number(self, label: str) -> float | None:

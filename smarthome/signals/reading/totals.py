@@ -10,15 +10,17 @@ from smarthome.signals.signal import HOUR_S
 RISES_A_FALL = 8  # a total that is reset daily and read hourly still has more
 
 
+def hardly_falls(kwh: Array) -> bool:
+    changes = np.diff(kwh)
+    return np.count_nonzero(changes > 0) > RISES_A_FALL * np.count_nonzero(changes < 0)
+
+
 def is_total(kwh: Array, step_s: float, ask: bool) -> bool:
     """Values that hardly ever fall are a total if no home could use them in a step."""
-    changes = np.diff(kwh)
-    rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
-    if rises <= RISES_A_FALL * falls:
-        return False
-    if kwh.max() * HOUR_S / step_s > MOST_POWER_KW:
+    rises = np.count_nonzero(np.diff(kwh) > 0) if hardly_falls(kwh) else 0
+    if rises > 2 and kwh.max() * HOUR_S / step_s > MOST_POWER_KW:
         return True
-    if ask and rises >= max(RISES_A_FALL, len(changes) / 10):
+    if ask and rises >= max(RISES_A_FALL, len(kwh) / 10):
         raise SmarthomeError(
             "its values hardly ever fall, like a meter's total. Set cumulative=true if they are "
             "one, or cumulative=false if each is the energy of its own interval."

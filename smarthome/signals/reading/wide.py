@@ -27,16 +27,11 @@ def times_across(names: list[str]) -> dict[int, str]:
     return times if len(set(times.values())) >= FEWEST_TIMES and counts == sorted(counts) else {}
 
 
-def unfolded(table: Table) -> Table:
+def unfolded(table: Table, times: dict[int, str]) -> Table:
     """A row is a day. If no column has dates, a title gives the day and a row is a series."""
-    if not (times := times_across(table.names)):
-        return table
-    # A column without a name is called by its position, which is no time.
-    times = {n: t for n, t in times.items() if table.samples[n] or table.names[n] != str(n + 1)}
     dated = [n for n, cells in enumerate(table.samples) if any(map(is_dated, cells))]
     if dated and not _are_days(table.samples[dated[0]]):
         return table
-    times = {n: time for n, time in times.items() if n not in dated and (dated or n)}
     rest = TIME_IN_NAME.sub("", table.names[max(times)])
     period = "period" + " ending" * (marks_in(rest) == "end")
     block = table.cells[list(times)].to_numpy()
