@@ -25,7 +25,8 @@ def draw_series(folder: RunFolder, details: dict[str, dict[str, str]], timezone:
             # A wrong zone or stamp convention shows here, as a peak at the wrong hour.
             local = starts.tz_convert(parse_timezone(timezone))
             _draw_day(daily, table, local.hour + local.minute / 60)
-            daily.set(title="The average day", ylabel=unit, xlabel=f"Hour of the day ({timezone})")
+            daily.set(title="Mean day and quartiles", ylabel=unit)
+            daily.set_xlabel(f"Hour of the day ({timezone})")
 
 
 def _draw_day(axes: Axes, table: pd.DataFrame, start_hours: pd.Index) -> None:
@@ -37,8 +38,8 @@ def _draw_day(axes: Axes, table: pd.DataFrame, start_hours: pd.Index) -> None:
     values = table["value"].iloc[rows].groupby(slots)
     low, high = (values.quantile(share).reindex(range(96)) for share in (0.25, 0.75))
     edges = np.arange(97) / 4
-    axes.stairs(high, edges, baseline=low, fill=True, alpha=0.25, label="quartiles")
-    axes.stairs(values.mean().reindex(range(96)), edges, baseline=None, label="mean", linewidth=1.5)
+    axes.stairs(high, edges, baseline=low, fill=True, alpha=0.25)
+    axes.stairs(values.mean().reindex(range(96)), edges, baseline=None, linewidth=1.5)
     axes.set(xlim=(0, 24), xticks=range(0, 25, 3))
     axes.set_xticks(range(25), minor=True)
     axes.grid(axis="x", which="both", alpha=0.3)

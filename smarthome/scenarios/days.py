@@ -235,7 +235,8 @@ class Calendar:
 
 def _stamped_days(series: dict[str, Signal], zone: tzinfo) -> list[date]:
     """The whole days that every dated series has rows for, even if they are blank."""
-    spans = [s.stamped for name, s in series.items() if not s.typical_year and name != "day_ahead"]
+    files = (s for name, s in series.items() if name != "day_ahead" and not s.synthetic)
+    spans = [signal.stamped for signal in files if not signal.typical_year]
     if not spans:
         return []
     start, end = max(span[0] for span in spans), min(span[1] for span in spans)
