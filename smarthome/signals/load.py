@@ -26,7 +26,7 @@ from smarthome.signals.sources import (
 from smarthome.signals.synthetic import synthetic_prices, synthetic_weather
 
 # Open-Meteo's names for means of the step before the stamp. Its `_instant` ones are not.
-PRECEDING_MEAN = re.compile(r"(shortwave_radiation|global_tilted_irradiance)(?!_instant)")
+PRECEDING_MEAN = re.compile(r"((shortwave|direct|diffuse)_radiation|global_tilted_irradiance)\b")
 LEAST_LOAD_KW, MOST_SHARE_BELOW = -0.2, 0.05
 
 

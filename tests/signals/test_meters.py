@@ -70,10 +70,17 @@ def test_a_midnight_that_closes_its_own_date_is_24_00(write, order):
     check(read_power(write("Date,Time,kWh", *rows(stamps, KWH)[::order]), timezone="UTC"), KWH)
 
 
-@pytest.mark.parametrize("time_column", [None, "Until date"])
-def test_dates_pair_with_their_own_times(write, time_column):
+@pytest.mark.parametrize(
+    ("header", "time_column"),
+    [
+        ("From date,From time,Until date,Until time", None),
+        ("From date,From time,Until date,Until time", "Until date"),
+        ("Alkupäivä,Alkuaika,Loppupäivä,Loppuaika", None),
+    ],
+)
+def test_dates_pair_with_their_own_times(write, header, time_column):
     stamps = [f"{t:%d/%m/%Y,%H:%M},{t + pd.Timedelta('1h'):%d/%m/%Y,%H:%M}" for t in times(24)]
-    path = write("From date,From time,Until date,Until time,kWh", *rows(stamps, KWH))
+    path = write(f"{header},kWh", *rows(stamps, KWH))
     check(read_power(path, timezone="UTC", time_column=time_column), KWH[:24])
 
 
@@ -84,6 +91,7 @@ def test_dates_pair_with_their_own_times(write, time_column):
         ("Usage in kilowatt-hours", 2),
         ("watt hours", 0.002),
         ("kWh/h", 1),
+        ("mean_15m_w", 0.001),
         ("Phase W (kWh)", 2),
     ],
 )
@@ -185,7 +193,7 @@ def total(first, kwh=KWH):
 
 
 def test_a_running_total_is_read_as_its_differences(write):
-    path = write("time (UTC),kWh", *rows(times(49, 30), total(5000)))
+    path = write("time (UTC),From grid (kWh)", *rows(times(49, 30), total(45000)))
     check(read_power(path), np.multiply(KWH, 2), 30)
 
 
@@ -388,6 +396,7 @@ RECORDS = [{"date": str(t), "value": v} for t, v in zip(times(3), [None, 500, 25
     [
         ({"energy": {"timeUnit": "HOUR", "unit": "Wh", "values": RECORDS}}, None),
         ({"unit": "Wh", "values": [list(record.values()) for record in RECORDS]}, None),
+        ({"data": {"homes": [{"use": {"unit": "Wh", "nodes": RECORDS}}]}}, None),
         ([{"at": r["date"], "use": {"Wh": r["value"]}} for r in RECORDS], None),
         (
             {
@@ -413,6 +422,10 @@ def test_tables_under_one_another(write):
     with pytest.raises(SmarthomeError, match=r"2 tables under one another.*where='block=1'"):
         read_power(path)
     check(read_power(path, where="block=2"), KWH[:8])
+    with pytest.raises(SmarthomeError, match="2 tables under one another"):
+        read_power(write(*blocks[0], "Generated", *blocks[1][1:]))
+    with pytest.raises(SmarthomeError, match=r"line 12: .* another header"):
+        read_power(write(*blocks[0], "time (UTC),Wh", *rows(times(8, first=8), KWH)))
 
 
 @pytest.mark.parametrize("spelling", ["%y%m%d %H%M", "%y-%m-%d %H:%M", "day %j of %Y at %H"])

@@ -47,8 +47,11 @@ TIME_WORDS = {
     *("time", "times", "timestamp", "date", "datetime", "day", "year", "hour", "period", "start"),
     *("from", "utc", "ts", "epoch", "unix", "millis", "mtu", "changed", "datum", "zeit", "fecha"),
 }
-START_WORDS = {"start", "starting", "begin", "beginning", "from", "von", "anfang", "début", "hb"}
-END_WORDS = {"end", "ending", "to", "until", "till", "bis", "ende", "fin", "he"}
+START_WORDS = {
+    *("start", "starting", "begin", "beginning", "from", "hb"),
+    *("von", "anfang", "début", "van"),
+}
+END_WORDS = {"tot", "end", "ending", "to", "until", "till", "bis", "ende", "fin", "he"}
 
 PLAIN_ORDERS = ("%Y %m %d", "%Y%m%d", "%Y %b %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y")
 YEARS_S = (-2.209e9, 7.26e9)  # 1900 to 2200
@@ -145,7 +148,7 @@ def _texts(cells: pd.Series) -> list[str]:
 
 
 def _from_format(cells: pd.Series, spelling: str) -> Stamps:
-    texts = cells.astype(str) if cells.dtype.kind == "M" else pd.Series(_texts(cells))
+    texts = cells.astype(str) if cells.dtype.kind == "M" else pd.Series(map(str, _texts(cells)))
     try:
         times = pd.to_datetime(texts, format=spelling, errors="coerce", utc="%z" in spelling)
     except (ValueError, re.error) as error:

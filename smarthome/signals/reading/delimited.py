@@ -12,7 +12,7 @@ import pandas as pd
 from smarthome.errors import SmarthomeError
 from smarthome.signals.reading.dates import TIME_WORDS, is_time_cell
 from smarthome.signals.reading.numbers import MARKS, MISSING, is_number, shows_decimal_comma
-from smarthome.signals.reading.table import Table
+from smarthome.signals.reading.table import BLOCK, Table, as_text
 from smarthome.signals.reading.units import is_unit
 from smarthome.signals.reading.wide import times_across, unfolded
 from smarthome.signals.reading.zones import ZONE_LABEL, words
@@ -44,12 +44,21 @@ def read_delimited(text: str, decimal: str | None, separator: str | None = None)
     if (line := cells.iloc[:, len(names) :].first_valid_index()) is not None:
         raise _broken_row(text, line, "has more cells than the header")
     cells = cells.iloc[:, : len(names)]
-    if first < last and cells[0].dtype.kind == "O" and text.count(head[last - 1].strip()) > 1:
-        is_header = cells[0] == rows[last - 1][0]  # tables under one another
-        cells[len(names)] = (is_header.cumsum() + 1).astype("category")
-        names.append("block")
+    if first < last and cells[0].dtype.kind == "O":
+        _number_blocks(names, cells, rows[last - 1], text)
     table = Table(names, cells, rows[:first] + _footnotes(text), separator)
     return unfolded(table, times) if (times := times_across(header)) else table
+
+
+def _number_blocks(names: list[str], cells: pd.DataFrame, header: list[str], text: str) -> None:
+    """Where the header comes again, add a column that tells the tables apart."""
+    if text.count(header[0]) < 2 or not (again := cells[0] == header[0]).any():
+        return
+    for line, row in cells[again].drop_duplicates().iterrows():
+        if set(map(as_text, row)) - MISSING != set(header) - MISSING:
+            raise _broken_row(text, line, "starts a table with another header: save it apart")
+    cells[len(names)] = (again.cumsum() + 1).astype("category")
+    names.append(BLOCK)
 
 
 def _lines(text: str) -> Iterable[str]:

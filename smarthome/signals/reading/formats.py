@@ -157,6 +157,9 @@ def _json_parts(node: Any, key: str) -> Iterator[tuple[str, pd.DataFrame | str]]
             yield key, pd.DataFrame(columns)
         for name, value in node.items():
             yield from _json_parts(value, key if name in ("units", "description") else name)
+    elif _holds(node, dict | list) and len(node) == 1:  # a lone record, or a wrapper
+        yield from _json_parts(node[0], key)
+        yield key, pd.json_normalize(node if _holds(node, dict) else [])
     elif _holds(node, dict) and any(_holds(v, dict) and v[1:] for v in node[0].values()):
         for record in node:  # each holds a table of its own, and a name for it
             names = [value for value in record.values() if isinstance(value, str)]

@@ -14,6 +14,7 @@ from smarthome.schema import Array
 from smarthome.signals.reading.numbers import MISSING
 
 SAMPLED_ROWS = 2000
+BLOCK = "block"  # an added column, which numbers tables that stand under one another
 
 
 @dataclass(frozen=True)

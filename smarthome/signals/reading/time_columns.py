@@ -12,6 +12,7 @@ from smarthome.schema import Array
 from smarthome.signals.reading import dates
 from smarthome.signals.reading.dates import END_WORDS, START_WORDS, Stamps, marks_in, parse_dates
 from smarthome.signals.reading.table import Table
+from smarthome.signals.reading.units import POWER
 from smarthome.signals.reading.zones import stamp_offset_s, words, zone_in
 from smarthome.signals.signal import DAY_S, HOUR_S
 from smarthome.signals.sources import FileSource
@@ -38,6 +39,7 @@ class Labels:
     related: list[int]  # that hold times of any kind, and so no values
     marks: str | None = None  # start, centre, end or unknown, if the file says what labels mark
     exact: bool = False  # the labels are starts, whatever the stamps option says
+    held: bool = False  # a row for each change of value, as in Home Assistant's history
     midnight_s: Array | None = None  # if hours or periods are numbered: each row's day
     read_lengths_s: Callable[[], Array | None] = lambda: None  # put off, as it is seldom needed
 
@@ -61,6 +63,7 @@ def read_labels(table: Table, source: FileSource) -> Labels:
         labels = _with_time_of_day(table, labels, clocks)
     elif len(labels.columns) == 1:
         labels = _with_ends(table, labels, dated, parse)
+    labels = replace(labels, held="changed" in table.names[labels.columns[0]].casefold())
     return _with_zone_column(table, _with_late_midnights(labels))
 
 
@@ -76,7 +79,7 @@ def _holds_dates(table: Table, column: int, spelling: str | None) -> bool:
         return not np.isnan(read.wall_s).all()
     if not _mostly(cells, lambda cell: re.fullmatch(r"\d+(\.\d+)?", cell)):
         return _mostly(cells, dates.is_time_cell)
-    if (dates.TIME_WORDS | START_WORDS | END_WORDS).intersection(words(name)):
+    if (dates.TIME_WORDS | START_WORDS | END_WORDS) & set(words(name)) and not POWER.search(name):
         numbers = pd.to_numeric(cells, errors="coerce").astype(float)
         return _mostly(cells, dates.is_time_cell) or dates.from_epoch(numbers) is not None
     return column == 0 and _mostly(cells, dates.is_time_cell)
@@ -94,17 +97,20 @@ def _holds_clocks(table: Table, column: int) -> bool:
 def _best_column(table: Table, dated: list[int], has_clocks: bool, parse: Parser) -> int:
     """Prefer a time that is about the value, has a time of day, is a start, and is in UTC."""
 
+    heads = {n: parse_dates(table.cells[n].head(1000), True) for n in dated if dated[1:]}
+
     def merit(column: int) -> tuple[bool, ...]:
-        name, cells = table.names[column], table.cells[column].head(1000)
-        stamps = parse_dates(cells, True)
-        is_days = _is_whole_days(stamps.wall_s)
+        name, wall_s = table.names[column], heads[column].wall_s
+        is_days, varies = _is_whole_days(wall_s), len(pd.unique(wall_s)) > 1
+        # In a file of one day, only the end's date changes.
+        agreeing = sum(np.mean(wall_s == other.wall_s) > 0.5 for other in heads.values())
         return (
             not BOOKKEEPING_WORDS.intersection(words(name)),
-            has_clocks if is_days else cells.nunique() > 1,
+            has_clocks if is_days else varies,
             marks_in(name) != "end",
             not is_days,
-            cells.nunique() > 1,
-            zone_in(name) == "UTC" or stamps.offset_s is not None,
+            varies or agreeing > 1,
+            zone_in(name) == "UTC" or heads[column].offset_s is not None,
             marks_in(name) == "start",
         )
 

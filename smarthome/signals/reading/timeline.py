@@ -51,7 +51,7 @@ class Intervals:
     lengths_s: Array
     moments_s: Array  # when a meter's total in the row was read
 
-    def only(self, kept: Array | slice) -> "Intervals":
+    def only(self, kept: Array) -> "Intervals":
         return Intervals(*(part[kept] for part in vars(self).values()))
 
 
@@ -92,10 +92,25 @@ def choose_marks(labels: Labels, option: str | None) -> str:
     return "start" if labels.exact else option or labels.marks or "start"
 
 
-def hint_of_ends(table: Table, labels: Labels, local_zone: str | None) -> str | None:
-    """Why times that are not said to be starts look like the ends of their intervals."""
-    if labels.marks or records_changes(table, labels):
-        return None
+def check_marks(table: Table, labels: Labels, rows: Array, local_zone: str | None) -> None:
+    """Ask for `stamps` where the file does not say what its times mark, but hints at ends."""
+    if not labels.held:
+        hint = None if labels.marks else _hint_of_ends(table, labels, local_zone)
+    elif hourly := _leading_hours(np.sort(labels.stamps.wall_s[rows])):
+        hint = (
+            f"its first {hourly} rows are hourly statistics, which Home Assistant stamps at "
+            "their end in exports since late 2025, and at their start before"
+        )
+    else:
+        return
+    if hint:
+        raise SmarthomeError(
+            f"its times may be the ends of their intervals: {hint}. "
+            "Set stamps=end if they are, or stamps=start if not."
+        )
+
+
+def _hint_of_ends(table: Table, labels: Labels, local_zone: str | None) -> str | None:
     if any(ENDING_IN_TITLE.search(cell) for row in table.titles for cell in row):
         return "a title speaks of their ends"
     wall_s, offset_s = labels.stamps.wall_s, labels.stamps.offset_s
@@ -113,11 +128,6 @@ def hint_of_ends(table: Table, labels: Labels, local_zone: str | None) -> str | 
     if step_s in firsts_s:
         return "the first is one step after midnight"
     return "the last is at midnight" if 0 in lasts_s else None
-
-
-def records_changes(table: Table, labels: Labels) -> bool:
-    """Whether the table has a row for each change of value, as Home Assistant's history has."""
-    return "changed" in table.names[labels.columns[0]].casefold()
 
 
 def in_one_year(labels: Labels, marks: str, declared: bool | None) -> Labels | None:
@@ -164,8 +174,8 @@ def place_rows(
         order = np.argsort(utc_s, kind="stable")
         rows, utc_s = rows[order], utc_s[order]
     times_s = utc_s.round().astype(np.int64)
-    if records_changes(table, labels):
-        return _held_states(rows, times_s, leading_hours(utc_s), marks)
+    if labels.held:
+        return _held_states(rows, times_s, _leading_hours(utc_s), marks)
     if not labels.exact and _has_coarser_step(times_s, valued[rows]):
         rows, times_s = rows[valued[rows]], times_s[valued[rows]]
     lengths_s = _lengths_s(times_s, marks == "end", labels, rows)
@@ -174,7 +184,7 @@ def place_rows(
     return Intervals(rows, starts_s, lengths_s, starts_s + lengths_s if names_start else times_s)
 
 
-def leading_hours(times_s: Array) -> int:
+def _leading_hours(times_s: Array) -> int:
     """How many rows of a history are hourly means: those at its start that are on the hour."""
     count = int(np.append(times_s % HOUR_S == 0, False).argmin())
     return count if np.count_nonzero(np.diff(times_s[:count]) == HOUR_S) > 1 else 0

@@ -38,7 +38,7 @@ DEGREES = re.compile(
     rf"|{_WORD_START}(celsius|fahrenheit|kelvin)|(?:^|[\s_(\[])([cfk])[)\]]?$|(℃|℉)",
     re.IGNORECASE,
 )
-_WATTS = r"(?:(k|m)(?:ilo|ega)?[\s_.-]?)?w(?:atts?)?(?:[\s_.·*-]?(h)(?:rs?|ours?)?)?"
+_WATTS = r"(?:(k|m)(?:ilo|ega)?(?:(?<!\dm)[\s_.-])?)?w(?:atts?)?(?:[\s_.·*-]?(h)(?:rs?|ours?)?)?"
 POWER = re.compile(rf"{_WORD_START}{_WATTS}(\s?/\s?h)?{_WORD_END}", re.IGNORECASE)
 SUNSHINE = re.compile(
     rf"{_WORD_START}(?:{_WATTS}|([km]?)(j)){_PER}(c?)m(?:\^?[2²]|\^?-2)", re.IGNORECASE

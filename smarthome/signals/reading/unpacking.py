@@ -36,7 +36,9 @@ def unpacked(raw: bytes, member: str | None) -> bytes:
             if raw.startswith(ZIP_MARK):
                 raw = _from_zip(ZipFile(io.BytesIO(raw)), member) or raw
         return raw
-    except (BadZipFile, OSError, EOFError, RuntimeError, zlib.error) as error:
+    except SmarthomeError:
+        raise
+    except (BadZipFile, OSError, EOFError, RuntimeError, ValueError, zlib.error) as error:
         raise SmarthomeError(f"is not a workbook or archive that can be read ({error}).") from None
 
 
