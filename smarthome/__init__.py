@@ -20,6 +20,7 @@ __all__ = [
     "SmarthomeError",
     "load_policy",
     "parallel_env",
+    "planner",
     "read_power",
     "read_prices",
     "read_weather",
@@ -27,6 +28,7 @@ __all__ = [
 ]
 
 _LAZY = {
+    "planner": "smarthome.deploy.planner:HomePlanner",
     "read_power": "smarthome.signals.readers:read_power",
     "read_prices": "smarthome.signals.readers:read_prices",
     "read_weather": "smarthome.signals.readers:read_weather",

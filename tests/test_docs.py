@@ -46,6 +46,7 @@ def test_commands(monkeypatch):
 
 def test_python(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("python", "schedule"))
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     exec("\n".join(blocks), {})
     assert "heater.comfort" in capsys.readouterr().out

@@ -146,6 +146,7 @@ _TASK_MODULES = {
     **{name: f"tasks.{name}" for name in ("train", "evaluate", "compare", "report", "check_data")},
     **{name: f"tasks.{name}" for name in ("export", "transfer_study", "tradeoff", "explain")},
     "fit_weights": "tasks.fit_weights",
+    "plan": "tasks.plan",
     "savings": "tasks.savings",
     "calibrate": "tasks.calibrate",
     "fleet": "studies.fleet.study",

@@ -1,7 +1,7 @@
 """Config -> the dated series that it names, on the home's clock."""
 
 from dataclasses import fields, replace
-from datetime import UTC, tzinfo
+from datetime import UTC, date, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
@@ -56,8 +56,13 @@ def require_real_series(config: Config) -> None:
         )
 
 
-def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
-    """Every dated series that the config names, and the home's time zone."""
+def read_series(
+    config: Config, covering: tuple[date, date] | None = None
+) -> tuple[dict[str, "Signal"], str]:
+    """Every dated series that the config names, and the home's time zone.
+
+    Synthetic series take the days of the real ones, or are moved to those that need `covering`.
+    """
     # These bring in pandas, which a home without dated input starts faster without.
     from smarthome.scenarios.days import DayRange, common_days
 
@@ -74,7 +79,12 @@ def read_series(config: Config) -> tuple[dict[str, "Signal"], str]:
     zone: tzinfo = parse_timezone(timezone)
 
     synthetic = {key: source for key, source in sources.items() if key not in real}
-    if any(not signal.typical_year for signal in series.values()):
+    if covering:
+        first, last = covering
+        for key, source in synthetic.items():
+            if not source.first_day <= last <= source.first_day + timedelta(days=source.days - 1):
+                synthetic[key] = replace(source, first_day=first, days=(last - first).days + 1)
+    elif any(not signal.typical_year for signal in series.values()):
         first, last = common_days(series, zone, DayRange())
         days = {"first_day": first, "days": (last - first).days + 1}
         synthetic = {key: replace(source, **days) for key, source in synthetic.items()}

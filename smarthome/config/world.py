@@ -31,7 +31,7 @@ from smarthome.signals.undated import ConstantWeather, HourlyPrices
 from smarthome.signals.zone_names import parse_timezone
 
 if TYPE_CHECKING:
-    from smarthome.scenarios.days import Calendar, DayPool
+    from smarthome.scenarios.days import Calendar, DayPool, StepGrid
     from smarthome.signals.signal import Signal
 
 MOST_DAYS_LISTED = 12
@@ -133,6 +133,15 @@ def build_world(config: Config) -> World:
     needs_dates = home.clock.carries_over or home.tariff.needs_calendar
     dated = dated_sources(config) or needs_dates or isinstance(config.forecast, FromFile)
     series, timezone = read_series(config) if dated else ({}, "UTC")
+    require_sun(home, series)
+    if dated:
+        return _dated_world(config, blank, series, timezone)
+    _refuse_dates(config)
+    problem = Problem(home=home, weights=config.weights, mean_price=blank.mean_price)
+    return World(problem=problem, training_days=blank, held_out=blank)
+
+
+def require_sun(home: Home, series: dict[str, "Signal"]) -> None:
     for name in home.driven_by_sun:
         if "sun_kw_per_m2" not in series:
             raise SmarthomeError(
@@ -143,11 +152,6 @@ def build_world(config: Config) -> World:
                     else "set its zone's sun_aperture_m2 to 0"
                 )
             )
-    if dated:
-        return _dated_world(config, blank, series, timezone)
-    _refuse_dates(config)
-    problem = Problem(home=home, weights=config.weights, mean_price=blank.mean_price)
-    return World(problem=problem, training_days=blank, held_out=blank)
 
 
 def _refuse_dates(config: Config) -> None:
@@ -210,14 +214,13 @@ def _dated_world(
 ) -> World:
     if not blank.home.driven_by_sun:
         series.pop("sun_kw_per_m2", None)
-    home = _settled_hourly(blank.home, series)
+    home = settled_hourly(blank.home, series)
     calendar = _calendar(config, series, timezone)
-    timeline, forecasts = _timeline(config, calendar, series, timezone)
+    timeline, forecasts = series_timeline(config, calendar, series, timezone)
     if tilted := [name for name, it in home.passives.items() if it.needs_sun_position]:
         times = calendar.midpoints(len(timeline.local_minute))
         timeline = replace(timeline, sky=sun_position(times, *_place(home, series, tilted[0])))
-    if blank.outdoor_range_c and home.clock.carries_over:
-        timeline = timeline.with_daily_temperature(blank.outdoor_range_c)
+    if home.clock.carries_over:
         blank = replace(blank, outdoor_range_c=None)
     train, held_out, data = _split(config, calendar, timeline, series | forecasts, timezone)
 
@@ -238,7 +241,7 @@ def _dated_world(
         series=series | forecasts,
         timezone=timezone,
         data=data,
-        assumptions=_assumptions(config, home, timeline) + solar_warnings(config, series),
+        assumptions=assumptions_of(config, home, timeline) + solar_warnings(config, series),
     )
 
 
@@ -260,7 +263,7 @@ def _is_real_time(price: "Signal") -> bool:
     return bool(np.median(price.lengths_s) < 15 * 60)
 
 
-def _settled_hourly(home: Home, series: dict[str, "Signal"]) -> Home:
+def settled_hourly(home: Home, series: dict[str, "Signal"]) -> Home:
     """Households pay five-minute prices by each hour's mean, unless their tariff says otherwise."""
     price, tariff = series.get("price"), home.tariff
     if not (home.clock.carries_over and price and _is_real_time(price) and not price.synthetic):
@@ -270,8 +273,8 @@ def _settled_hourly(home: Home, series: dict[str, "Signal"]) -> Home:
     return replace(home, tariff=replace(tariff, settlement_minutes=60))
 
 
-def _timeline(
-    config: Config, calendar: "Calendar", series: dict[str, "Signal"], timezone: str
+def series_timeline(
+    config: Config, calendar: "StepGrid", series: dict[str, "Signal"], timezone: str
 ) -> tuple[Timeline, dict[str, "Signal"]]:
     """The series by signal name, with the user's forecasts of them."""
     passives = config.home.passives
@@ -291,12 +294,19 @@ def _timeline(
         given={keys[name]: calendar.on_grid(signal) for name, signal in forecasts.items()},
         prices_are_day_ahead=bool(price and "day_ahead" not in series and not _is_real_time(price)),
     )
+    home = config.home
+    if (
+        isinstance(config.weather, ConstantWeather)
+        and home.needs_weather
+        and home.clock.carries_over
+    ):
+        timeline = timeline.with_daily_temperature(config.weather.range_c)
     for name in (name for name in forecasts if np.isnan(timeline.given[keys[name]]).all()):
         raise SmarthomeError(f"forecast=file: the forecasts of {name} share no day with the data")
     return timeline, {f"forecast of {name}": signal for name, signal in forecasts.items()}
 
 
-def _assumptions(config: Config, home: Home, timeline: Timeline) -> list[str]:
+def assumptions_of(config: Config, home: Home, timeline: Timeline) -> list[str]:
     """What flatters a result, or was taken from the look of the prices."""
     lines = zone_notes(home.appliances)
     if isinstance(config.forecast, Perfect):

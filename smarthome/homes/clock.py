@@ -154,9 +154,7 @@ class Window(Settings):
 
     def opened_before(self, clock: Clock) -> bool:
         """Whether the first step falls in an occurrence that began before it."""
-        return (
-            clock.carries_over and 0 < (clock.start_hour - self.start_hour) % 24 < self.length_hours
-        )
+        return clock.carries_over and 0 < (clock.hour(0) - self.start_hour) % 24 < self.length_hours
 
     def spans(self, clock: Clock) -> list[range]:
         """The steps of each occurrence: in an episode, only of those that lie wholly inside it."""

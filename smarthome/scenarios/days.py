@@ -46,8 +46,62 @@ class DayPool:
         }
 
 
-class Calendar:
-    """The series on one grid of the home's steps, over the days that they have in common."""
+class StepGrid:
+    """The series on one grid of the home's steps, from the first day's midnight."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        look_ahead_steps: int,
+        series: dict[str, Signal],
+        zone: tzinfo,
+        first: date,
+        last: date,
+    ) -> None:
+        self.clock, self.look_ahead_steps, self.zone = clock, look_ahead_steps, zone
+        self.step = pd.Timedelta(minutes=clock.step_minutes)
+        self.origin = self._at(pd.DatetimeIndex([first]), 0)[0]
+        self.steps = self._index(last + ONE_DAY)
+        self.values: dict[str, Array] = {}
+        self.filled_steps: dict[str, int] = {}
+        for name, signal in series.items():
+            self.values[name], filled = signal.on_grid(self.origin, clock.step_minutes, self.steps)
+            self.filled_steps[name] = int(filled.sum())
+
+    def on_grid(self, signal: Signal) -> Array:
+        return signal.on_grid(self.origin, self.clock.step_minutes, self.steps)[0]
+
+    def timeline(self) -> Timeline:
+        horizon_steps = self.look_ahead_steps + (0 if self.clock.carries_over else self.clock.steps)
+        times = pd.date_range(self.origin, periods=self.steps + horizon_steps, freq=self.step)
+        local = times.tz_convert(self.zone).tz_localize(None).to_numpy().astype("datetime64[m]")
+        return Timeline(
+            series=dict(self.values),
+            local_minute=local.astype(np.int64),
+            horizon_steps=horizon_steps,
+            step_minutes=self.clock.step_minutes,
+        )
+
+    def midpoints(self, steps: int) -> Array:
+        """UTC, for the first so many steps."""
+        return self._utc(np.arange(steps)) + np.timedelta64(30 * self.clock.step_minutes, "s")
+
+    def _utc(self, steps: Array) -> Array:
+        origin = self.origin.tz_convert(None).to_datetime64().astype("datetime64[s]")
+        return origin + steps * np.timedelta64(self.clock.step_minutes, "m")
+
+    def _at(self, dates: pd.DatetimeIndex, hour: int) -> pd.DatetimeIndex:
+        local = (dates + pd.Timedelta(hours=hour)).tz_localize(
+            self.zone, ambiguous=np.ones(len(dates), dtype=bool), nonexistent="shift_forward"
+        )
+        return local.tz_convert("UTC")
+
+    def _index(self, day: date) -> int:
+        return (self._at(pd.DatetimeIndex([day]), 0)[0] - self.origin) // self.step
+
+
+class Calendar(StepGrid):
+    """The days that the series have in common."""
 
     def __init__(
         self,
@@ -58,16 +112,8 @@ class Calendar:
         days: DayRange,
     ) -> None:
         """`days` are those to take if no series has dates."""
-        self.clock, self.look_ahead_steps, self.zone = clock, look_ahead_steps, zone
-        self.step = pd.Timedelta(minutes=clock.step_minutes)
         first, last = common_days(series, zone, days)
-        self.origin = self._at(pd.DatetimeIndex([first]), 0)[0]
-        self.steps = self._index(last + ONE_DAY)
-        self.values: dict[str, Array] = {}
-        self.filled_steps: dict[str, int] = {}
-        for name, signal in series.items():
-            self.values[name], filled = signal.on_grid(self.origin, clock.step_minutes, self.steps)
-            self.filled_steps[name] = int(filled.sum())
+        super().__init__(clock, look_ahead_steps, series, zone, first, last)
         gaps = np.zeros(self.steps, dtype=bool)
         for name in self.values.keys() - {"day_ahead"}:
             gaps |= np.isnan(self.values[name])
@@ -94,24 +140,6 @@ class Calendar:
             self._last_day = self.dates[-1]
         blank = [d for d in _stamped_days(series, zone) if not self.dates[0] <= d <= self._last_day]
         self.days_left_out = sorted(self.days_left_out + blank)
-
-    def on_grid(self, signal: Signal) -> Array:
-        return signal.on_grid(self.origin, self.clock.step_minutes, self.steps)[0]
-
-    def timeline(self) -> Timeline:
-        horizon_steps = self.look_ahead_steps + (0 if self.clock.carries_over else self.clock.steps)
-        times = pd.date_range(self.origin, periods=self.steps + horizon_steps, freq=self.step)
-        local = times.tz_convert(self.zone).tz_localize(None).to_numpy().astype("datetime64[m]")
-        return Timeline(
-            series=dict(self.values),
-            local_minute=local.astype(np.int64),
-            horizon_steps=horizon_steps,
-            step_minutes=self.clock.step_minutes,
-        )
-
-    def midpoints(self, steps: int) -> Array:
-        """UTC, for the first so many steps."""
-        return self._utc(np.arange(steps)) + np.timedelta64(30 * self.clock.step_minutes, "s")
 
     def split(
         self, timeline: Timeline, train: DayRange, held_out: DayRange, held_out_share: float
@@ -214,23 +242,10 @@ class Calendar:
         known = np.nanmean(read(price, place[: self.look_ahead_steps]), axis=0)
         return np.where(np.isnan(profile), known, profile)[np.arange(len(place)) % steps_per_day]
 
-    def _utc(self, steps: Array) -> Array:
-        origin = self.origin.tz_convert(None).to_datetime64().astype("datetime64[s]")
-        return origin + steps * np.timedelta64(self.clock.step_minutes, "m")
-
     def _is_whole(self, starts: Array, steps: Array | int) -> Array:
         ends: Array = starts + steps
         gaps = self._gaps_before.take(ends, mode="clip") - self._gaps_before[starts]
         return (ends < len(self._gaps_before)) & (gaps == 0)
-
-    def _at(self, dates: pd.DatetimeIndex, hour: int) -> pd.DatetimeIndex:
-        local = (dates + pd.Timedelta(hours=hour)).tz_localize(
-            self.zone, ambiguous=np.ones(len(dates), dtype=bool), nonexistent="shift_forward"
-        )
-        return local.tz_convert("UTC")
-
-    def _index(self, day: date) -> int:
-        return (self._at(pd.DatetimeIndex([day]), 0)[0] - self.origin) // self.step
 
 
 def _stamped_days(series: dict[str, Signal], zone: tzinfo) -> list[date]:

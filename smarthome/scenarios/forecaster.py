@@ -58,6 +58,7 @@ class Forecaster:
     home: Home
     series: tuple[str, ...]  # the signals that are not derived
     timeline: Timeline | None = None
+    live: bool = False  # the series stop where the records do, so what is known may be missing
 
     def forecast(
         self, episodes: Episodes, step: int, steps: int | None = None, scenarios: int = 0
@@ -92,11 +93,14 @@ class _Moment:
 
     def series(self, name: str, _: Signals) -> Array:
         truth = self._true(name)
-        if name not in self._forecaster.uncertain:
+        is_foreseen = name not in self._forecaster.uncertain
+        if is_foreseen and not (self._forecaster.live and np.isnan(truth).any()):
             return self._for_each_scenario(truth)
         if name == "day_ahead":
             return self._for_each_scenario(self._day_ahead)
-        known = self._known(name)
+        known = self._known(name) | is_foreseen
+        if self._forecaster.live:
+            known = known & ~np.isnan(truth)
         if known.all():
             return self._for_each_scenario(truth)
         mean = np.where(known, truth, self._guess(name))

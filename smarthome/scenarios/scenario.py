@@ -111,7 +111,7 @@ class Scenario:
     def _series(self) -> dict[str, Array]:
         clock, steps = self.home.clock, np.arange(self.home.signal_steps)[:, None]
         minutes = UNDATED_MIDNIGHT + 60 * clock.start_hour + clock.step_minutes * steps
-        return self._with_hourly_price({LOCAL_MINUTE: minutes} | self.signals)
+        return self.with_hourly_price({LOCAL_MINUTE: minutes} | self.signals)
 
     def _span(self, count: int | None) -> tuple[Clock, dict[str, Array]]:
         assert self.timeline is not None
@@ -119,9 +119,9 @@ class Scenario:
         clock, series = self.timeline.span(
             self.whole_days[:count], home.clock, home.look_ahead_steps
         )
-        return clock, self._with_hourly_price(series)
+        return clock, self.with_hourly_price(series)
 
-    def _with_hourly_price(self, series: dict[str, Array]) -> dict[str, Array]:
+    def with_hourly_price(self, series: dict[str, Array]) -> dict[str, Array]:
         if self.hourly_price is None:
             return series
         return series | dict.fromkeys(("price", "day_ahead"), by_hour(self.hourly_price, series))
