@@ -25,6 +25,7 @@ __all__ = [
     "read_prices",
     "read_weather",
     "run",
+    "score",
 ]
 
 _LAZY = {
@@ -32,6 +33,7 @@ _LAZY = {
     "read_power": "smarthome.signals.readers:read_power",
     "read_prices": "smarthome.signals.readers:read_prices",
     "read_weather": "smarthome.signals.readers:read_weather",
+    "score": "smarthome.runner.functions:score_function",
     "parallel_env": "smarthome.adapters.parallel:ParallelHome",
 }
 _GYMNASIUM_HOMES = {

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from smarthome.adapters.session import Session
+from smarthome.adapters.session import BoundedSession
 from smarthome.agents.learning.dqn.layout import Advisors
 from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
@@ -24,12 +24,17 @@ class ParallelHome(ParallelEnv):
     render_mode = None
 
     def __init__(
-        self, home: str = "heater_ev", overrides: Sequence[str] = (), days: str = "train"
+        self,
+        home: str = "heater_ev",
+        overrides: Sequence[str] = (),
+        days: str = "train",
+        scaled: bool = False,
+        render_mode: str | None = None,
     ) -> None:
-        self.session = session = Session(home, overrides, days)
+        self.session = session = BoundedSession(home, overrides, days, scaled=scaled)
         self.possible_agents = list(session.home.appliances)
         self.agents: list[str] = []
-        self.state_space = session.observation_space
+        self.state_space = session.observations.space
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             name: spaces.Discrete(appliance.setting_count)
             for name, appliance in session.home.appliances.items()

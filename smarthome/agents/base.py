@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
 
 from smarthome.homes.appliances.base import Now, State
 from smarthome.homes.home import Home
@@ -34,6 +36,16 @@ class Problem:
     def usual_ranges(self) -> Array:
         """[features, 2]. The floor keeps prices that average zero from collapsing their range."""
         return self.observer.usual_ranges(max(abs(self.mean_price), 0.5))
+
+    @property
+    def input_scaling(self) -> Array:
+        """[2, features]: the gain and the offset that map each usual range to [−1, 1]."""
+        low, high = self.usual_ranges.T
+        return np.array([2 / (high - low), (high + low) / (low - high)])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached functions, which cannot be pickled."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 class Forecasts(Protocol):
@@ -89,6 +101,8 @@ class Agent(ABC):
 @dataclass(frozen=True, kw_only=True)
 class AgentSettings(Settings):
     """The settings of one `agent=` option. Its module imports no heavy library."""
+
+    libraries: ClassVar[tuple[str, ...]] = ()  # whose versions a run records, besides the usual
 
     def check(self, home: Home) -> None:
         """Raise `SmarthomeError` if the agent cannot run on this home."""

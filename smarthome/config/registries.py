@@ -73,7 +73,8 @@ ELASTIC_APPLIANCES = Registry(
 
 _Q_LEARNER = ("learning.dqn.settings:QSettings", "learning.dqn.learner:QLearner")
 
-# A learner's builder is a `Learner` class. Any other is called as builder(settings, problem, seed).
+# A learner's builder is a `Learner` class or an `EachSeed`. Any other is called as
+# builder(settings, problem, seed).
 AGENTS = Registry(
     "smarthome.agents",
     {
@@ -82,6 +83,7 @@ AGENTS = Registry(
         "independent_dqn": _Q_LEARNER,
         "centralized_dqn": _Q_LEARNER,
         "ppo": ("learning.ppo.settings:PpoSettings", "learning.ppo.learner:PpoLearner"),
+        "sb3": ("learning.sb3.settings:Sb3Settings", "learning.sb3.learner:LEARNER"),
         "mpc": ("planning.settings:MpcSettings", "planning.mpc:Mpc"),
         "optimal": ("planning.settings:OptimalSettings", "planning.optimal:Optimal"),
         "convex": ("planning.settings:ConvexSettings", "planning.program.convex:Convex"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from smarthome.config.plugins import plugin_versions
 from smarthome.config.registries import TASKS
 from smarthome.config.saved import SavedRun, policy_hashes
 from smarthome.config.schema import Config
@@ -87,9 +88,10 @@ def run_new_job(config: Config, folder: RunFolder) -> Results:
 def _finish(config: Config, folder: RunFolder) -> None:
     policies = policy_hashes(config)
     if not folder.has(STAMP):
+        plugins = plugin_versions(config)
         versions()  # slow at first, and a kill between the next two lines leaves half a run
         folder.write_config(config.plain | {"policy_sha256": policies})
-        write_stamp(folder, "run", seeds=config.seed_list)
+        write_stamp(folder, "run", seeds=config.seed_list, plugins=plugins)
     task: Task = TASKS.builder(config.name("task"))
     try:
         metrics = {"format": FORMAT, "task": config.name("task")} | task.run(config, folder)

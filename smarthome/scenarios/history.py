@@ -99,7 +99,7 @@ class History:
                 f"the history has {self._length} steps and a horizon of {self._horizon}"
             )
 
-    @cached_property
+    @property
     def _kernels(self) -> ModuleType:
         from smarthome.scenarios import history_kernels  # brings in numba
 

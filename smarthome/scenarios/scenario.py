@@ -66,6 +66,11 @@ class Scenario:
         _, first_seen = np.unique(self.start_time + offsets, return_index=True)
         return float(prices.ravel()[first_seen].mean())
 
+    @property
+    def signals_by_day(self) -> Signals:
+        """[signal steps, days]: all that an episode can meet, chance apart."""
+        return Signals.of(self.home, self._series)
+
     def draw(self, rng: np.random.Generator, count: int) -> Episodes:
         """Episodes on days picked at random."""
         return self.on_days(rng, rng.integers(self.days, size=count))

@@ -2,7 +2,7 @@
 
 import platform
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from smarthome.storage.folder import STAMP, RunFolder
@@ -28,9 +28,18 @@ def data_changes(stamp: dict[str, Any], data: dict[str, Any]) -> list[str]:
 
 
 def version_changes(stamp: dict[str, Any]) -> list[str]:
-    then = stamp.get("versions", {})
+    plugins = stamp.get("plugins", {})
+    then = stamp.get("versions", {}) | plugins
+    present = versions() | {name: installed_version(name) for name in plugins}
     return [
         f"{name} {then.get(name)} -> {now}"
-        for name, now in versions().items()
+        for name, now in present.items()
         if then.get(name) != now
     ]
+
+
+def installed_version(package: str) -> str | None:
+    try:
+        return version(package)
+    except (PackageNotFoundError, ValueError):
+        return None

@@ -12,18 +12,23 @@ import pandas as pd
 import torch
 
 from smarthome.agents.learning.base import Learner, Trained
+from smarthome.agents.learning.snapshot import PACKED, pack, unpack
 from smarthome.config.registries import AGENTS
 from smarthome.config.saved import policies
 from smarthome.config.schema import Config
 from smarthome.config.world import World
 from smarthome.errors import SmarthomeError
 from smarthome.evaluation.tables import score
+from smarthome.homes.home import blaming
 from smarthome.reporting.progress import progress
 from smarthome.schema import Array
 from smarthome.storage.folder import CHECKPOINT, TRAINING_COLUMNS, RunFolder
 from smarthome.storage.tensors import load_tensors, save_policy, save_tensors
 from smarthome.training.tensorboard import curve_writer
 from smarthome.training.transfer import warm_start
+
+CLOCK_READINGS = 10
+CURVE = "curve."
 
 
 def train(config: Config, world: World, folder: RunFolder) -> tuple[Trained, dict[str, Any]]:
@@ -40,6 +45,7 @@ def train(config: Config, world: World, folder: RunFolder) -> tuple[Trained, dic
         "seconds": training.seconds,
         "episodes": episodes,
         "env_steps": episodes * config.home.clock.steps * config.seeds,
+        "seconds_by_episode": training.clock,
         **({"transfer": training.transfer} if training.transfer else {}),
     }
 
@@ -61,6 +67,8 @@ class Training:
         self.transfer: dict[str, Any] = {}
         self.curves: dict[str, list[Array]] = {}  # for each round, a value for each seed
         self.probes: list[dict[str, float]] = []
+        self.clock: list[tuple[int, float]] = []  # a seed's episodes, and all the seeds' seconds
+        self.timed_rounds = set(np.linspace(0, self.rounds, CLOCK_READINGS + 1).round())
 
     @property
     def trained(self) -> Trained:
@@ -71,7 +79,7 @@ class Training:
         started = time.perf_counter()
         self.transfer = warm_start(self.config, self.world, self.learner, self.folder)
         self.seconds = time.perf_counter() - started
-        self._probe()
+        self._measure()
 
     def run(self) -> None:
         config, saved_at = self.config, time.monotonic()
@@ -83,7 +91,7 @@ class Training:
             while self.done < self.rounds:
                 figures = self._round()
                 log(self.done * self.learner.episodes_per_round, figures)
-                self._probe()
+                self._measure()
                 advance(1)
                 if interrupted() or time.monotonic() - saved_at >= config.train.checkpoint_seconds:
                     self.save()
@@ -93,15 +101,17 @@ class Training:
         self.save()
 
     def save(self) -> None:
-        curves = {f"curve.{k}": torch.from_numpy(np.array(v)) for k, v in self.curves.items()}
+        tensors = {CURVE + k: torch.from_numpy(np.array(v)) for k, v in self.curves.items()}
         facts = {
+            "state_dict": pack(self.learner.state_dict(), tensors),
+            "clock": self.clock,
             "done": self.done,
             "seconds": self.seconds,
             "transfer": self.transfer,
             "probes": self.probes,
             "curves": list(self.curves),
         }
-        save_tensors(self.folder, CHECKPOINT, self.learner.state() | curves, facts)
+        save_tensors(self.folder, CHECKPOINT, self.learner.state() | tensors, facts)
         self.folder.write_table("training.csv", self._curve_table())
         if self.probes:
             self.folder.write_table("probes.csv", pd.DataFrame(self.probes))
@@ -111,15 +121,23 @@ class Training:
             tensors, facts = load_tensors(self.folder, CHECKPOINT)
         except SmarthomeError as error:
             raise SmarthomeError(f"{error}. Delete it to resume from the start") from None
+        unfit = f"{self.folder.path / CHECKPOINT} does not fit the saved config and its learner"
+        try:  # first, since an optimiser makes its tensors only as it is loaded
+            saved = unpack(facts.get("state_dict", {}), tensors, self.config.device)
+            self.learner.load_state_dict(saved)
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise SmarthomeError(f"{unfit}: {' '.join(str(error).split())}") from None
         state = self.learner.state()
-        if any(key not in tensors or tensors[key].shape != state[key].shape for key in state):
-            raise SmarthomeError(f"{self.folder.path / CHECKPOINT} does not fit the saved config")
+        shapes = {k: it.shape for k, it in tensors.items() if not k.startswith((CURVE, PACKED))}
+        for key, _ in shapes.items() ^ {(key, it.shape) for key, it in state.items()}:
+            raise SmarthomeError(f"{unfit}: they differ in {key}")
         with torch.no_grad():
             for key, tensor in state.items():
                 tensor.copy_(tensors[key])
         self.done, self.seconds = facts["done"], facts["seconds"]
         self.transfer, self.probes = facts["transfer"], facts["probes"]
-        self.curves = {name: list(tensors[f"curve.{name}"].numpy()) for name in facts["curves"]}
+        self.clock = facts.get("clock", [])
+        self.curves = {name: list(tensors[CURVE + name].numpy()) for name in facts["curves"]}
         self.folder.say(f"Resuming after {self.done * self.learner.episodes_per_round} episodes.")
 
     def _round(self) -> dict[str, Array]:
@@ -127,9 +145,10 @@ class Training:
         figures = self.learner.train_round(self.done, self.rounds)
         self.seconds += time.perf_counter() - started
         self.done += 1
+        self._check_figures(figures)
         finite = np.isfinite(list(figures.values())).all(0)
         for tensor in self.learner.networks().values():
-            finite &= tensor.detach().flatten(1).sum(1).isfinite().cpu().numpy()
+            finite &= tensor.detach().reshape(len(finite), -1).sum(1).isfinite().cpu().numpy()
         if not finite.all():
             raise SmarthomeError(
                 f"training turned to NaN or infinity for seed "
@@ -140,11 +159,29 @@ class Training:
             self.curves.setdefault(name, []).append(np.asarray(values, dtype=float))
         return figures
 
-    def _probe(self) -> None:
-        if self.done not in self.probe_rounds:
-            return
-        problem, episodes = self.world.problem, self.world.evaluation_episodes(self.config)
+    def _check_figures(self, figures: Any) -> None:
+        names = figures.keys() if isinstance(figures, dict) else set()
+        if (
+            "return" not in names
+            or (self.curves and names != self.curves.keys())
+            or any(np.shape(values) != (self.config.seeds,) for values in figures.values())
+        ):
+            raise SmarthomeError(
+                f"agent={self.config.name('agent')}: round {self.done} gave the figures "
+                f"{list(names)}; each round must give the same ones, with a `return` among them "
+                "and a value for each seed"
+            )
+
+    def _measure(self) -> None:
         episode = self.done * self.learner.episodes_per_round
+        if self.done in self.timed_rounds:
+            self.clock.append((episode, self.seconds))
+        if self.done in self.probe_rounds:
+            with blaming(f"agent={self.config.name('agent')}"):
+                self._probe(episode)
+
+    def _probe(self, episode: int) -> None:
+        problem, episodes = self.world.problem, self.world.evaluation_episodes(self.config)
         for seed, policy in policies(self.config, problem, self.trained).items():
             mean = float(score(policy, problem, episodes).episodes["return"].mean())
             self.probes.append({"seed": seed, "episode": episode, "return": mean})

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from smarthome.agents.base import Agent, Problem, View
+from smarthome.agents.learning.snapshot import capture, put_back
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 
@@ -51,7 +52,7 @@ class Learner(ABC):
     """Trains several seeds side by side, one round of episodes at a time.
 
     A round's random numbers depend only on the seed and the round's number (see `round_rng`), so
-    `state` is all that an exact resume needs.
+    `state` and `state_dict` are all that an exact resume needs.
     """
 
     @abstractmethod
@@ -75,6 +76,13 @@ class Learner(ABC):
     @abstractmethod
     def state(self) -> Tensors:
         """The live tensors of everything that training changes. A resume copies into them."""
+
+    def state_dict(self) -> Any:
+        """The rest of a checkpoint. By default, that of the learner's own `torch.optim` objects."""
+        return capture(self, everything=False)
+
+    def load_state_dict(self, state: Any) -> None:
+        put_back(self, state)
 
     def start_from(self, networks: Tensors) -> None:
         """Take over another run's networks, which have the shapes of `networks()`."""

@@ -1,0 +1,70 @@
+"""Finite bounds for observations, and their scaling."""
+
+import numpy as np
+from gymnasium import spaces
+
+from smarthome.config.world import World
+from smarthome.homes.derived import IMPORT_PRICE
+from smarthome.homes.home import Home
+from smarthome.schema import Array
+
+SPARE_RANGES = 10  # on each side of a sensor's usual range, where nothing tighter is known
+# By the last part of a sensor's name.
+LIMITS = {
+    **dict.fromkeys(("hour", "end_hour"), (0.0, 24.0)),
+    **dict.fromkeys(("active", "present", "started"), (0.0, 1.0)),
+    **dict.fromkeys(("done_share", "stored_share", "shortfall_share"), (0.0, 1.0)),
+    "outdoor_c": (-60.0, 60.0),
+    "indoor_c": (-60.0, 120.0),  # a heater that is never turned off has no thermostat to stop it
+    "band_position": (-30.0, 30.0),
+    "slack_hours": (-24.0, 24.0),
+    "peak_kw": (0.0, 100.0),
+}
+NEVER_UNUSUAL = {"legal", "hours_left", "threshold_kwh", "soc_kwh", "setpoint_c", "off_steps"}
+
+
+class Observations:
+    """Holds observations to their bounds and, if `scaled`, maps each usual range to [−1, 1]."""
+
+    def __init__(self, world: World, scaled: bool) -> None:
+        usual = world.problem.usual_ranges
+        names = world.problem.observer.names
+        bounds = [_bounds(name, ends, world) for name, ends in zip(names, usual, strict=True)]
+        self._low, self._high = np.array(bounds, dtype=np.float32).T.copy()
+        self._scaling = np.float32(world.problem.input_scaling) if scaled else None
+        self.space = spaces.Box(self(self._low), self(self._high), dtype=np.float32)
+
+    def __call__(self, observation: Array) -> Array:
+        held = np.minimum(np.maximum(observation, self._low), self._high)
+        return held if self._scaling is None else held * self._scaling[0] + self._scaling[1]
+
+
+def _bounds(feature: str, usual: Array, world: World) -> tuple[float, float]:
+    home, (low, high) = world.problem.home, usual
+    owner, _, key = feature.partition(".")
+    if owner in ("price", "day_ahead"):
+        return _of_series(_price_signals(home), world, low, high)
+    if owner in home.passives:
+        return _of_series([feature], world, low, high)
+    # A plug-in's sensor may have the same name and another meaning.
+    ours = type(home.appliances.get(owner, home)).__module__.startswith("smarthome.")
+    if ours and (key or owner) in LIMITS:
+        return LIMITS[key or owner]
+    if ours and {key, owner} & NEVER_UNUSUAL:
+        return low, high
+    spare = SPARE_RANGES * (high - low)
+    return low - spare, high + spare
+
+
+def _price_signals(home: Home) -> list[str]:
+    return [IMPORT_PRICE] if home.tariff.has_rates else ["price", "day_ahead"]
+
+
+def _of_series(names: list[str], world: World, low: float, high: float) -> tuple[float, float]:
+    """All that the data holds, and as far again as its usual range, where a forecast may stray."""
+    spare = high - low
+    for days in (world.training_days, world.held_out):
+        signals = {} if isinstance(days, str) else days.signals_by_day
+        for values in (signals[name] for name in names if name in signals):
+            low, high = np.nanmin(values, initial=low), np.nanmax(values, initial=high)
+    return low - spare, high + spare

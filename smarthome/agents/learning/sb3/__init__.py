@@ -1,0 +1,1 @@
+"""Stable-Baselines3's PPO, DQN and SAC as a learner."""
