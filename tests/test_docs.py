@@ -13,7 +13,9 @@ from smarthome.runner.sweeper import first_job
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need an earlier run, a user's tariff, or the plugin that has a test of its own.
-NEEDS_MORE = re.compile(r"source=|rerun=|resume=|pool_home|tariff\.file=|--help|outputs/")
+NEEDS_MORE = re.compile(
+    r"source=|rerun=|resume=|pool_home|examples/learner|tariff\.file=|--help|outputs/"
+)
 
 
 def anchors(page):

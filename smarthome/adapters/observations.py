@@ -31,7 +31,7 @@ class Observations:
         names = world.problem.observer.names
         bounds = [_bounds(name, ends, world) for name, ends in zip(names, usual, strict=True)]
         self._low, self._high = np.array(bounds, dtype=np.float32).T.copy()
-        self._scaling = np.float32(world.problem.input_scaling) if scaled else None
+        self._scaling = world.problem.input_scaling.astype(np.float32) if scaled else None
         self.space = spaces.Box(self(self._low), self(self._high), dtype=np.float32)
 
     def __call__(self, observation: Array) -> Array:

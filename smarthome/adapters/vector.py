@@ -104,7 +104,7 @@ class VectorHomeEnv(VectorEnv[Array, Array, Array]):
         by_home = np.fromiter(masks, object, self.num_envs)
         if by_home[0] is None:
             return {}
-        return {"action_mask": by_home if isinstance(by_home[0], tuple) else np.stack(by_home)}
+        return {"action_mask": by_home if isinstance(by_home[0], tuple) else np.array([*by_home])}
 
     def _all(self, value: bool) -> Array:
         return self._flags[value].copy()

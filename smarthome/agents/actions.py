@@ -1,6 +1,7 @@
 """The forms that an outside learner's actions may take, and the settings that they stand for."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -62,7 +63,7 @@ class Flat:
         return self.settings[numbers[:, 0]]
 
     def mask(self, legal: Array) -> Array:
-        return legal[np.arange(len(legal)), self.settings].all(-1).astype(np.int8)
+        return np.array(legal[np.arange(len(legal)), self.settings].all(-1), dtype=np.int8)
 
 
 class Binned:
@@ -106,13 +107,17 @@ class Continuous(Binned):
 
 
 def actions_of(home: Home, form: ActionForm) -> Actions:
-    forms = {"multi_discrete": BySetting, "flat": Flat, "continuous": Continuous, "binned": Binned}
+    forms: dict[str, Callable[[Home], Actions]] = {
+        "multi_discrete": BySetting,
+        "flat": Flat,
+        "continuous": Continuous,
+        "binned": Binned,
+    }
     if form not in forms:
         raise SmarthomeError(f"actions={form} is not known. {suggest(form, forms)}")
     if not home.appliances:
         raise SmarthomeError(f"env={home.name} has nothing to control")
-    actions: Actions = forms[form](home)
-    return actions
+    return forms[form](home)
 
 
 def joint_action_count(home: Home) -> int:

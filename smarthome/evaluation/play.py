@@ -80,8 +80,8 @@ def view_of(simulator: Simulator, problem: Problem, agent: Agent | None = None) 
     observes, knows_the_future = (
         (agent.observes, agent.knows_the_future) if agent else (True, False)
     )
-    situation = Situation(
-        *(it.copy() if isinstance(it, np.ndarray) else it for it in Situation.of(simulator))
+    situation = Situation._make(
+        [it.copy() if isinstance(it, np.ndarray) else it for it in Situation.of(simulator)]
     )
     weights = np.empty((len(home.channels), simulator.homes)).T
     weights[:] = problem.schedule(situation)

@@ -148,7 +148,7 @@ class Training:
         self._check_figures(figures)
         finite = np.isfinite(list(figures.values())).all(0)
         for tensor in self.learner.networks().values():
-            finite &= tensor.detach().reshape(len(finite), -1).sum(1).isfinite().cpu().numpy()
+            finite &= tensor.detach().reshape(self.config.seeds, -1).sum(1).isfinite().cpu().numpy()
         if not finite.all():
             raise SmarthomeError(
                 f"training turned to NaN or infinity for seed "
