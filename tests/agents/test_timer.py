@@ -92,6 +92,21 @@ def test_a_demand_charge_brings_a_limit(home):
     assert timed.rewards[..., 0] == pytest.approx(0, abs=1e-6)
 
 
+def test_a_battery_covers_a_peak_that_following_the_load_would_meet_empty(home):
+    house = HOUSE | {"hourly_kw": [1] * 19 + [3] + [1] * 4}
+    tariff = night(20, 20) | {"demand_charges": [{"cents_per_kw": 1000}]}
+    ruled, timed = both(home(tariff, house=house, battery=BATTERY), 3)
+    assert ruled.net_kwh.max() == 3 and timed.net_kwh.max() < 1.4
+
+
+def test_it_earns_no_credit_that_net_metering_will_never_pay(home):
+    """By day there is no load, so exports at the day's rate have nothing to cancel."""
+    house = HOUSE | {"hourly_kw": [1] * 6 + [0] * 18}
+    tariff = night(10, 30) | {"metering": "net_metering"}
+    _, timed = both(home(tariff, house=house, battery=BATTERY), 3)
+    assert timed.cost_cents.sum() == pytest.approx(3 * 6 * 10)
+
+
 def test_a_flat_price_leaves_the_rule(home):
     ruled, timed = both(home(night(20, 20), house=HOUSE, car=CAR, battery=BATTERY), 3)
     assert np.array_equal(ruled.kwh, timed.kwh)

@@ -58,7 +58,7 @@ class Timer(Agent):
 
     def _begin(self, view: View) -> None:
         self._today, self._date, self._days_gone = self._prior(view), self._date_of(view), 0
-        self._past: deque[Day] = deque(maxlen=REPLAYED_DAYS + 1)
+        self._past: deque[Day] = deque(maxlen=REPLAYED_DAYS)
         self._refit(view, [self._without_tariff(self._today)])
 
     def _prior(self, view: View) -> Day:

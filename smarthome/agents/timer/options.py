@@ -1,6 +1,7 @@
 """The settings that an owner would think of trying, for one device at a time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -85,8 +86,9 @@ class Options:
             yield {name: np.where(self._dearest(hours), DELIVER, np.maximum(modes, FOLLOW))}
 
     def shaving(self, name: str) -> Iterator[Programme]:
-        """Stay full, to cover what is above the limit."""
-        return ({name: np.ones(self._minutes.shape), **limit} for limit in self.limits())
+        """Keep a reserve, to cover what is above the limit."""
+        for limit, share in product(list(self.limits())[1::3], CHARGE_SHARES):
+            yield {name: np.full(self._minutes.shape, share), **limit}
 
     def _dearest(self, hours: int) -> Array:
         above_least = self._export > self._export.min(1, keepdims=True)

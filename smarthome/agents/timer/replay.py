@@ -1,8 +1,9 @@
 """Tries timer settings on the days gone by, under the tariff of the present month."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +14,16 @@ from smarthome.homes.clock import MINUTES_PER_DAY
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HOME
-from smarthome.homes.simulator import Simulator
+from smarthome.homes.simulator import Simulator, Transition
 from smarthome.homes.tariffs import dates
+from smarthome.homes.tariffs.meter import Meter
+from smarthome.homes.tariffs.reading import Reading
 from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
 REPLAYED_DAYS = 28  # a demand charge is set by the worst day of a month
 REPLAYED_EPISODES = 8  # of a separate episode with chance in it
-DAYS_PER_MONTH = 365.25 / 12
 PRICES = (IMPORT_PRICE, EXPORT_PRICE)
 
 # Signals [steps of the day, homes]. The prices are only the part that the tariff does not fix.
@@ -39,54 +41,50 @@ def tariff_prices(tariff: Tariff, minutes: Array) -> dict[str, Array]:
 
 
 class Replay:
-    """The days run side by side, each after the day before it, which is not scored.
+    """The days run side by side, each after the day before it, and are then billed as one month.
 
     A separate episode is replayed whole. Chance is drawn anew from the home's description.
     """
 
     def __init__(self, problem: Problem, view: View, past: Sequence[Day]) -> None:
-        self._problem, self._view, self._tariff = problem, view, problem.home.tariff
-        clock, appliances = problem.home.clock, problem.home.appliances
+        self._problem, self._view, self._home = problem, view, problem.home
+        self._tariff, clock = problem.home.tariff, problem.home.clock
         self._day_steps, self._homes = clock.steps_in(24), len(view.legal)
-        random = any(it.is_random for it in appliances.values())
-        self._days = REPLAYED_EPISODES if random else 1
-        self._first_scored = 0
+        now = view.now.signals[LOCAL_MINUTE]
+        month = dates.minutes(dates.month_start(dates.months(now.view("datetime64[m]"))))
+        self._first_minute = month + 60 * clock.start_hour
         if clock.carries_over:
-            clock = replace(clock, episode_hours=48)
-            self._days, self._first_scored = REPLAYED_DAYS, self._day_steps
-        kept = ("billing", "penalty_per_kwh", "limit_kw", "export_limit_kw")
-        by_step = Tariff(**{key: getattr(self._tariff, key) for key in kept})
-        self._home = replace(problem.home, clock=clock, tariff=by_step)
-        self.signals = self._signals(past)  # [steps, days, homes]
+            kept = ("billing", "penalty_per_kwh", "limit_kw", "export_limit_kw")
+            by_step = Tariff(**{key: getattr(self._tariff, key) for key in kept})
+            self._home = replace(self._home, clock=replace(clock, episode_hours=48), tariff=by_step)
+            self._first_scored, eves = self._day_steps, np.arange(REPLAYED_DAYS)[:, None] - 1
+            starts = self._first_minute + eves * MINUTES_PER_DAY
+        else:
+            random = any(it.is_random for it in self._home.appliances.values())
+            self._first_scored, starts = 0, np.tile(now, (REPLAYED_EPISODES if random else 1, 1))
+        self._signals, self._days = self._laid_on(starts, past), len(starts)
         rng = np.random.default_rng(0)
         self._chances = {
-            name: it.start(rng, self._days, clock)[1] for name, it in appliances.items()
+            name: it.start(rng, self._days, self._home.clock)[1]
+            for name, it in self._home.appliances.items()
         }
 
     @property
     def week(self) -> Array:
         """The local minutes [7, steps of the day, homes] of a week in this month, from Monday."""
-        clock, month = self._home.clock, self._month_start
-        days = (np.arange(7)[:, None, None] - weekday(month)) % 7
-        minutes = 60 * clock.start_hour + clock.step_minutes * np.arange(self._day_steps)
-        return month + days * MINUTES_PER_DAY + minutes[:, None] % MINUTES_PER_DAY
+        clock, midnight = self._home.clock, self._first_minute // MINUTES_PER_DAY * MINUTES_PER_DAY
+        days = (np.arange(7)[:, None, None] - weekday(midnight)) % 7
+        minutes = self._first_minute + clock.step_minutes * np.arange(self._day_steps)[:, None]
+        return midnight + days * MINUTES_PER_DAY + minutes % MINUTES_PER_DAY
 
-    @property
-    def _month_start(self) -> Array:
-        today = self._view.now.signals[LOCAL_MINUTE].view("datetime64[m]")
-        return dates.minutes(today.astype("datetime64[M]").astype("datetime64[m]"))
-
-    def _signals(self, past: Sequence[Day]) -> dict[str, Array]:
-        clock = self._home.clock
-        day, step = np.divmod(np.arange(clock.steps + self._home.price_steps), self._day_steps)
-        day, step = day[:, None] + np.arange(self._days) - bool(self._first_scored), step[:, None]
-        signals = {
-            name: np.array([it[name] for it in past])[(day - self._days) % len(past), step]
-            for name in past[0]
-        }
-        later = day + (60 * clock.start_hour + step * clock.step_minutes) // MINUTES_PER_DAY
-        days = self._view.now.weekday + later[..., None]
-        minutes = self.week[days % 7, step[..., None], np.arange(self._homes)]
+    def _laid_on(self, starts: Array, past: Sequence[Day]) -> dict[str, Array]:
+        """Signals [steps, days, homes]. After four weeks, each day keeps its weekday."""
+        steps = np.arange(self._home.clock.steps + self._home.price_steps)[:, None, None]
+        minutes = starts + steps * self._home.clock.step_minutes
+        day = (minutes - self._view.now.signals[LOCAL_MINUTE]) // MINUTES_PER_DAY
+        back = (day % REPLAYED_DAYS - REPLAYED_DAYS) % len(past)
+        place = (back, steps % self._day_steps, np.arange(self._homes))
+        signals = {name: np.array([it[name] for it in past])[place] for name in past[0]}
         for name, cents in tariff_prices(self._tariff, minutes).items():
             signals[name] = signals[name] + cents
         return signals | {LOCAL_MINUTE: minutes}
@@ -94,42 +92,74 @@ class Replay:
     def score(self, board: Switchboard, options: Sequence[Programme]) -> tuple[Array, Array]:
         """Each option's mean return for a day, and the part that is not money: [options, homes]."""
         shape = (len(options), self._days, self._homes)
-        option, _, home = np.indices(shape).reshape(3, -1)
-        tables = {key: np.array([it[key] for it in options]) for key in options[0]}
         simulator = Simulator(self._home, self._episodes(shape))
-        rewards, net_kwh = np.zeros((len(home), len(self._home.channels))), []
+        turns = self._play(simulator, board, options)
+        for _ in range(self._first_scored):
+            next(turns)
+        opening_kwh = self._held_kwh(simulator)
+        steps, weights = zip(*turns, strict=True)
+        channels = self._home.channels
+        rewards = sum(
+            s.rewards * w[:, : len(channels)] for s, w in zip(steps, weights, strict=True)
+        )
+        is_energy = np.array([channel.objective == "energy" for channel in channels])
+        is_comfort = [channel.objective not in ("energy", "peak") for channel in channels]
+        comfort = rewards[:, is_comfort].sum(1).reshape(shape).mean(1)
+        if not self._first_scored:
+            return rewards.sum(1).reshape(shape).mean(1), comfort
+        weight = np.mean([it[:, : len(channels)][:, is_energy] for it in weights], axis=(0, 2))
+        rate = np.mean(appliance_rate(self._home, simulator.episodes.signals), axis=0)
+        money = weight * rate * (self._held_kwh(simulator) - opening_kwh)
+        if self._tariff.billing != "net":
+            money += rewards[:, is_energy].sum(1)
+        return comfort + money.reshape(shape).mean(1) - self._bill(steps, weights, shape), comfort
+
+    def _play(
+        self, simulator: Simulator, board: Switchboard, options: Sequence[Programme]
+    ) -> Iterator[tuple[Transition, Array]]:
+        option, _, home = np.indices((len(options), self._days, self._homes)).reshape(3, -1)
+        tables = {key: np.array([it[key] for it in options]) for key in options[0]}
         while not simulator.done:
             view = self._view_of(simulator)
-            if view.now.step == self._first_scored:
-                opening_kwh = self._held_kwh(simulator)
             place = (option, view.now.weekday, step_of_day(view.now), home)
-            step = simulator.step(*board.act(view, {k: v[place] for k, v in tables.items()}))
-            if view.now.step >= self._first_scored:
-                rewards += step.rewards * view.weights[:, : rewards.shape[1]]
-                net_kwh.append(step.net_kwh)
-        is_money = [channel.objective in ("energy", "wear") for channel in self._home.channels]
-        returns = rewards.sum(1)
-        if self._first_scored:
-            rate = np.mean(appliance_rate(self._home, simulator.episodes.signals), axis=0)
-            weight = view.weights[:, : len(is_money)][:, is_money].mean(1)
-            returns += weight * rate * (self._held_kwh(simulator) - opening_kwh)
-        comfort = rewards[:, np.logical_not(is_money)].sum(1).reshape(shape).mean(1)
-        net_kw = np.reshape(net_kwh, (-1, *shape)) / self._home.clock.step_hours
-        return returns.reshape(shape).mean(1) - self._demand_cost(net_kw), comfort
+            action = board.act(view, {key: table[place] for key, table in tables.items()})
+            yield simulator.step(*action), view.weights
 
-    def _demand_cost(self, net_kw: Array) -> Array | float:
-        """For a day, from imports [steps, options, days, homes], as if those days were a month."""
-        tariff, steps = self._tariff, slice(self._first_scored, self._home.clock.steps)
-        if not tariff.has_demand_charge:
-            return 0.0
-        times = self.signals[LOCAL_MINUTE][steps, None].view("datetime64[m]")
-        cents = tariff.peak_cents_per_kw * net_kw.max(0).clip(min=0).mean(1)
-        for charge in tariff.demand_charges or ():
-            peak_kw = (net_kw * dates.look_up(charge.times, times)).max((0, 2))
-            above_kw = np.maximum(peak_kw[..., None] - charge.above_kw, 0)
-            cents += above_kw @ np.diff(charge.tier_cents_per_kw, prepend=0) / DAYS_PER_MONTH
-        weight = self._view.weights[:, self._problem.home.channel_index[HOME, "peak"]]
-        return cents * tariff.tax_factor * weight
+    def _bill(
+        self, steps: Sequence[Transition], weights: Sequence[Array], shape: tuple[int, int, int]
+    ) -> Array:
+        """The weighted cents of a day, from the tariff's own meter: [options, homes]."""
+
+        def in_a_row(values: Any) -> Array:
+            """[steps, options × days × homes] -> [days × steps, options × homes]."""
+            by_day = np.reshape(values, (self._day_steps, -1, *shape[1:]))
+            by_day = np.broadcast_to(by_day, (self._day_steps, *shape)).transpose(2, 0, 1, 3)
+            return by_day.reshape(self._days * self._day_steps, -1)
+
+        scored, clock = slice(self._first_scored, self._home.clock.steps), self._home.clock
+        minutes, *prices = (in_a_row(self._signals[it][scored]) for it in (LOCAL_MINUTE, *PRICES))
+        net_kwh = in_a_row([step.net_kwh for step in steps])
+        solar_kwh = -in_a_row([step.curtailed_kwh for step in steps])
+        if "solar_kw" in self._signals:
+            solar_kwh += in_a_row(self._signals["solar_kw"][scored]) * clock.step_hours
+        day_ends = np.arange(1, len(minutes) + 1) % self._day_steps == 0
+        meter = Meter(
+            *(self._tariff, minutes.view("datetime64[m]"), *prices, clock.step_minutes),
+            *(minutes.shape[1], day_ends, self._opening(shape[0])),
+        )
+        cents = np.array([meter.charge(n, net_kwh[n], solar_kwh[n]) for n in range(len(minutes))])
+        total, index = np.zeros(minutes.shape[1]), self._problem.home.channel_index
+        for part, channel in enumerate([(HOME, "energy"), (HOME, "peak")]):
+            if channel in index:
+                weight = in_a_row([it[:, index[channel]] for it in weights])
+                total += (cents[:, part] * weight).sum(0)
+        return total.reshape(shape[0], -1) / self._days
+
+    def _opening(self, options: int) -> Reading:
+        """A new month, with the credit that net metering has carried so far."""
+        assert self._view.meter is not None
+        credit_kwh = np.tile(self._view.meter.credit_kwh, options)
+        return self._tariff.blank_reading(options * self._homes)._replace(netted_kwh=-credit_kwh)
 
     def _held_kwh(self, simulator: Simulator) -> Array | float:
         appliances = self._home.appliances.items()
@@ -140,7 +170,7 @@ class Replay:
         return Episodes(
             clock=self._home.clock,
             forecaster=self,
-            signals={name: values[:, day, home] for name, values in self.signals.items()},
+            signals={name: values[:, day, home] for name, values in self._signals.items()},
             starts={
                 name: {key: values[home] for key, values in state.items()}
                 for name, state in self._view.states.items()

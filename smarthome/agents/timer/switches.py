@@ -11,7 +11,8 @@ from smarthome.homes.appliances.base import TOLERANCE_KWH, Now, is_continuous
 from smarthome.schema import Array
 
 LIMIT = "limit.kw"  # no appliance's name has a dot
-# A store's timer. Above HOLD, it is the share up to which the store charges from the grid.
+# A store's timer. Above HOLD, it is a share to keep: the store charges from the grid up to that,
+# and follows the load above it.
 DELIVER, FOLLOW, HOLD = -2.0, -1.0, 0.0
 
 # The limit, and for each timed appliance 1 (on), 0 (off) or a store's mode. Each is [homes].
@@ -43,7 +44,8 @@ class Switchboard:
         for name in self._loads:
             room_kwh = allowance_kwh - net_kwh
             if self._habits[name].waits:
-                extra_kwh = np.where(switches.get(name, 1), np.maximum(spare_kwh, 0), 0)
+                least_kwh = self._even_kwh(name, view)
+                extra_kwh = np.where(switches.get(name, 1), np.maximum(spare_kwh, least_kwh), 0)
                 room_kwh = np.minimum(room_kwh, urgent_kwh[name] + extra_kwh + TOLERANCE_KWH)
             kwh = self._follow_rule(name, view, net_kwh, room_kwh, action)
             net_kwh, spare_kwh = net_kwh + kwh, spare_kwh - kwh + urgent_kwh[name]
@@ -86,6 +88,14 @@ class Switchboard:
         short = habits.full_kwh - appliance.held_kwh(state, now) > later_kwh + TOLERANCE_KWH
         return np.where(short, self._rule.kwh_by_setting(name, view).max(1), kwh)
 
+    def _even_kwh(self, name: str, view: View) -> Array | float:
+        """The pace that has a car ready in time. A slower one would end in a higher peak."""
+        appliance, habits = self._home.appliances[name], self._habits[name]
+        if habits.steps_to_leave is None:
+            return 0.0
+        missing_kwh = habits.full_kwh - appliance.held_kwh(view.states[name], view.now)
+        return np.maximum(missing_kwh, 0) / (1 + habits.steps_to_leave[step_of_day(view.now)])
+
     def _shown_kwh(
         self, name: str, view: View, mode: Array, net_kwh: Array, spare_kwh: Array
     ) -> Array:
@@ -95,6 +105,6 @@ class Switchboard:
         """
         held_kwh = self._home.appliances[name].held_kwh(view.states[name], view.now)
         full_kwh = self._habits[name].full_kwh
-        wanted_kwh = np.where(mode == 1, full_kwh, np.maximum(mode * full_kwh - held_kwh, 0))
+        wanted_kwh = np.where(mode == 1, full_kwh, (mode * full_kwh - held_kwh) * (mode > HOLD))
         charged_kwh = np.minimum(np.maximum(wanted_kwh, -net_kwh), spare_kwh)
         return np.where(mode == FOLLOW, net_kwh, np.where(mode == DELIVER, full_kwh, -charged_kwh))
