@@ -1,6 +1,7 @@
 """What a page of savings rests on: the home, its data, and what each controller knew."""
 
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,6 +90,9 @@ def span(days: Mapping[str, Any]) -> str:
 def period(metrics: dict[str, Any]) -> str:
     days = metrics["days"]
     text = f"Annual figures rest on {days:,} day{'s' * (days != 1)}, {span(metrics)}"
+    first, last = (date.fromisoformat(metrics[key]) for key in ("first_day", "last_day"))
+    if left_out := (last - first).days + 1 - days:
+        text += f" ({left_out} more left out for gaps in the data)"
     return text + ("." if days == DAYS_PER_YEAR else ", scaled to 365.")
 
 

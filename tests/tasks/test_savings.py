@@ -72,6 +72,14 @@ def test_the_bills_are_those_worked_out_by_hand(tiny_run, site):
         assert words in page_of(results)
 
 
+def test_a_gap_is_counted_and_changes_no_annual_figure(tiny_run, site, tmp_path):
+    path = tmp_path / "private_folder/site.csv"
+    pd.read_csv(path).drop(index=range(100, 130)).to_csv(path, index=False)
+    results = tiny_run(*site, *PLAIN)
+    assert results["annual"]["no_battery"]["total_cents"] == pytest.approx(365 * BARE_CENTS)
+    assert "10 days, 27 Jan 2024 to 7 Feb 2024 (2 more left out" in page_of(results)
+
+
 def test_a_starting_charge_saves_nothing(tiny_run, site):
     full = ("env.appliances.battery.start_kwh=4", "env.appliances.pv.scale=0")
     results = tiny_run(*site, *PLAIN, *full)

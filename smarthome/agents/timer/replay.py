@@ -97,17 +97,15 @@ class Replay:
         for _ in range(self._first_scored):
             next(turns)
         opening_kwh = self._held_kwh(simulator)
-        steps, weights = zip(*turns, strict=True)
-        channels = self._home.channels
-        rewards = sum(
-            s.rewards * w[:, : len(channels)] for s, w in zip(steps, weights, strict=True)
-        )
+        steps, by_step = zip(*turns, strict=True)
+        weights, channels = np.array(by_step), self._home.channels
+        rewards = (np.array([it.rewards for it in steps]) * weights[..., : len(channels)]).sum(0)
         is_energy = np.array([channel.objective == "energy" for channel in channels])
         is_comfort = [channel.objective not in ("energy", "peak") for channel in channels]
         comfort = rewards[:, is_comfort].sum(1).reshape(shape).mean(1)
         if not self._first_scored:
             return rewards.sum(1).reshape(shape).mean(1), comfort
-        weight = np.mean([it[:, : len(channels)][:, is_energy] for it in weights], axis=(0, 2))
+        weight = weights[..., np.flatnonzero(is_energy)].mean((0, 2))
         rate = np.mean(appliance_rate(self._home, simulator.episodes.signals), axis=0)
         money = weight * rate * (self._held_kwh(simulator) - opening_kwh)
         if self._tariff.billing != "net":
@@ -126,7 +124,7 @@ class Replay:
             yield simulator.step(*action), view.weights
 
     def _bill(
-        self, steps: Sequence[Transition], weights: Sequence[Array], shape: tuple[int, int, int]
+        self, steps: Sequence[Transition], weights: Array, shape: tuple[int, int, int]
     ) -> Array:
         """The weighted cents of a day, from the tariff's own meter: [options, homes]."""
 
@@ -137,21 +135,26 @@ class Replay:
             return by_day.reshape(self._days * self._day_steps, -1)
 
         scored, clock = slice(self._first_scored, self._home.clock.steps), self._home.clock
-        minutes, *prices = (in_a_row(self._signals[it][scored]) for it in (LOCAL_MINUTE, *PRICES))
+        names = (LOCAL_MINUTE, *PRICES)
+        minutes, bought, sold = (in_a_row(self._signals[name][scored]) for name in names)
         net_kwh = in_a_row([step.net_kwh for step in steps])
         solar_kwh = -in_a_row([step.curtailed_kwh for step in steps])
         if "solar_kw" in self._signals:
             solar_kwh += in_a_row(self._signals["solar_kw"][scored]) * clock.step_hours
         day_ends = np.arange(1, len(minutes) + 1) % self._day_steps == 0
+        times, homes, opening = (
+            minutes.view("datetime64[m]"),
+            len(net_kwh.T),
+            self._opening(shape[0]),
+        )
         meter = Meter(
-            *(self._tariff, minutes.view("datetime64[m]"), *prices, clock.step_minutes),
-            *(minutes.shape[1], day_ends, self._opening(shape[0])),
+            self._tariff, times, bought, sold, clock.step_minutes, homes, day_ends, opening
         )
         cents = np.array([meter.charge(n, net_kwh[n], solar_kwh[n]) for n in range(len(minutes))])
-        total, index = np.zeros(minutes.shape[1]), self._problem.home.channel_index
+        total, index = np.zeros(homes), self._problem.home.channel_index
         for part, channel in enumerate([(HOME, "energy"), (HOME, "peak")]):
             if channel in index:
-                weight = in_a_row([it[:, index[channel]] for it in weights])
+                weight = in_a_row(weights[..., index[channel]])
                 total += (cents[:, part] * weight).sum(0)
         return total.reshape(shape[0], -1) / self._days
 
