@@ -20,8 +20,8 @@ from smarthome.reporting.summary import caveat_label, for_terminal
 from smarthome.storage.folder import RunFolder
 
 ARMS = {
-    NO_BATTERY: "No battery",
-    NOT_BOUGHT: "Without the purchase",
+    NO_BATTERY: "Standard control, no battery",
+    NOT_BOUGHT: "Same control, no purchase",
     "rule": "Standard control",
     "timer": "Timers",
 }
@@ -51,7 +51,7 @@ def arm_name(arm: str) -> str:
 
 
 def savings_title(metrics: dict[str, Any]) -> str:
-    return f"Electricity savings for {in_words(metrics['env'])}{caveat_label(metrics)}"
+    return f"Electricity savings for {metrics['env']}{caveat_label(metrics)}"
 
 
 def _rows(
@@ -126,12 +126,12 @@ def saving_cards(metrics: dict[str, Any]) -> Iterator[dict[str, Any]]:
         sign = -1 if cents <= -LEAST_SHOWN_CENTS else 1
         low, high = sorted(sign * saving[f"saved_cents_{end}"] for end in ("low", "high"))
         yield {
-            "against": arm_name(arm),
+            "against": arm_name(arm).lower(),
             "amount": amount(sign * cents),
             "words": ("less" if sign > 0 else "more")
             + " a year"
             + ("" if share is None else f" ({abs(share):.0f}%)"),
-            "range": f"{amount(low)} to {amount(high)}",
+            "range": f"95% range: {amount(low)} to {amount(high)}" * (metrics["days"] > 1),
             "comfort": comfort_words(metrics, arm),
             "changes": comfort_changes(metrics, arm),
         }

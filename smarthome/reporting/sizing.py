@@ -43,6 +43,7 @@ def save_sizing(folder: RunFolder, jobs: dict[int, dict[str, Any]]) -> dict[str,
         "finished": len(jobs),
         "swept": list(every[0]),
         "arms": list(dict.fromkeys(arms)),
+        "controllers": list(dict.fromkeys(j["agent"] for j in each if "timer" in j["annual"])),
         "sizing": table.astype(object).where(table.notna(), None).to_dict("records"),
         "periods": list(dict.fromkeys(map(period, each))),
         "warnings": list(dict.fromkeys(line for job in each for line in warnings(job))),
@@ -80,7 +81,7 @@ def _key_name(key: str) -> str:
 
 
 def sizing_title(metrics: dict[str, Any]) -> str:
-    return f"Options for {in_words(metrics['env'])}{caveat_label(metrics)}"
+    return f"Options for {metrics['env']}{caveat_label(metrics)}"
 
 
 def _bills(table: pd.DataFrame, arm: str) -> pd.Series:
@@ -95,7 +96,9 @@ def _as_text(table: pd.DataFrame, metrics: dict[str, Any]) -> pd.DataFrame:
     for arm in (arm for arm in metrics["arms"] if arm != NO_BATTERY):
         columns[f"Bill: {arm_name(arm)}"] = _bills(table, arm).map(amount)
     if "saved_cents" in table:
-        saver = "by the purchase" if "price_cents" in table else "against no battery"
+        saver = (
+            "by the purchase" if "price_cents" in table else "against standard control, no battery"
+        )
         columns[f"Saved {saver}"] = table["saved_cents"].map(amount)
     columns["Comfort"] = table["comfort"]
     if "price_cents" in table:
@@ -154,6 +157,7 @@ def page_parts(folder: RunFolder, metrics: dict[str, Any]) -> dict[str, Any]:
         "title": sizing_title(metrics),
         "period": " ".join(metrics["periods"]),
         "options": folder.read_table("summary.csv", as_text=True),
+        "controllers": " or ".join(map(arm_name, metrics["controllers"])).lower(),
         "priced": any("price_cents" in row for row in metrics["sizing"]),
         **{key: metrics[key] for key in ("warnings", "knowledge", "currency", "sources")},
     }

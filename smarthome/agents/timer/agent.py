@@ -108,11 +108,11 @@ class Timer(Agent):
         search = _Search(replay, self._board, options.untimed(timed))
         search.improve(options.limits())
         for name in sorted(timed, key=lambda name: (timed[name].is_store, -timed[name].full_kwh)):
-            if timed[name].is_store:
+            if not timed[name].is_store:
+                search.improve(options.hours(name))
+            elif self._days_gone or not self._home.generators:  # else the sun may yet fill it
                 search.improve([*options.charging(name), *options.shaving(name)])
                 search.improve(options.discharging(name, search.best[name]))
-            else:
-                search.improve(options.hours(name))
         search.improve(options.limits())
         self._programme = search.best
 
