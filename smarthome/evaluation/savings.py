@@ -8,14 +8,13 @@ import pandas as pd
 
 from smarthome.evaluation.bootstrap import PairedBootstrap, day_blocks, estimate
 from smarthome.evaluation.statistics import RESAMPLES
-from smarthome.homes.home import Home
+from smarthome.homes.home import MONEY_OBJECTIVES, Home
 from smarthome.schema import Array
 
 NO_BATTERY, NOT_BOUGHT = "no_battery", "not_bought"
 DAYS_PER_YEAR, WEEK_DAYS = 365, 7
-MONEY_OBJECTIVES = ("energy", "peak")
 COMFORT_LOST = "comfort_lost_cents"
-ADDED_UP = ("_steps", "_litres", "_kwh")  # measures that are counted, not averaged
+ADDED_UP = ("_steps", "_litres", "_kwh", "_hours")  # measures that are counted, not averaged
 
 
 class Played(NamedTuple):
@@ -47,6 +46,8 @@ def _year(arm: Played, home: Home) -> dict[str, float]:
     if home.generators:
         row |= _solar(arm.steps, home, per_year * home.clock.step_hours)
     row[COMFORT_LOST] = comfort_lost(arm.days).mean() * DAYS_PER_YEAR
+    if wear := [name for name in arm.days if name.startswith("reward.") and name.endswith(".wear")]:
+        row["wear_cents"] = -arm.days[wear].to_numpy().sum() * per_year
     for name in comfort_measures(arm.days):
         row[name] = arm.days[name].mean() * (DAYS_PER_YEAR if name.endswith(ADDED_UP) else 1)
     return {str(name): float(value) for name, value in row.items()}
@@ -65,16 +66,16 @@ def _solar(steps: pd.DataFrame, home: Home, kwh_per_kw: float) -> dict[str, floa
 
 
 def comfort_lost(days: pd.DataFrame) -> Array:
-    """Each day's unweighted penalties: every reward that is not the bill."""
+    """Each day's unweighted penalties: every reward that is not money."""
     rewards = [name for name in days if name.startswith("reward.")]
     penalties = [name for name in rewards if name.rpartition(".")[2] not in MONEY_OBJECTIVES]
     return 0.0 - days[penalties].to_numpy(float).sum(1)
 
 
 def comfort_measures(table: pd.DataFrame) -> list[str]:
-    """The appliances' own measures, but for how full a store happens to end."""
+    """The appliances' own measures, but for the state in which a store ends."""
     own = [name for name in table if "." in name and not name.startswith("reward.")]
-    own = [name for name in own if not name.endswith(".final_charge_pct")]
+    own = [name for name in own if not name.endswith((".final_charge_pct", ".capacity_pct"))]
     return own + [name for name in table if name == "contracts_failed_pct"]
 
 

@@ -18,6 +18,7 @@ from smarthome.homes.zone import Zone
 from smarthome.schema import Settings
 
 HOME = "home"
+MONEY_OBJECTIVES = ("energy", "peak", "wear")  # every other one is a kind of comfort
 # The names of series, and the first parts of sensors' and columns' names.
 RESERVED_NAMES = (
     *("price", "day_ahead", "export_price", "outdoor_c", "sun_kw_per_m2"),

@@ -185,7 +185,7 @@ def _notes(metrics: dict[str, Any], table: pd.DataFrame, resampled: str) -> list
                 f"A smaller bill but a lower mean return than rule's: {', '.join(frugal)}. "
                 "That saving is paid for in the other objectives."
             )
-        notes.append("Comfort lost: the rise in every unweighted penalty but the bill.")
+        notes.append("Comfort lost: the rise in every unweighted penalty that is not money.")
     if "forecast_cost" in table:
         notes.append("Perfect forecasts: the same agent, told the future but for the car's trips.")
     if "wrong_model_cost" in table:

@@ -80,11 +80,14 @@ def bill_table(metrics: dict[str, Any]) -> pd.DataFrame:
 
 def flow_table(metrics: dict[str, Any]) -> pd.DataFrame:
     arms = metrics["annual"].values()
-    rows = {
+    rows: dict[str, Callable[[Any], str]] = {
         words: partial(_cell, f"{{:z,.{decimals}f}}".format, key)
         for key, (words, decimals) in FLOWS.items()
         if any(arm.get(key) for arm in arms) or key == "peak_kw"
     }
+    if any(arm.get("wear_cents") for arm in arms):
+        amount = partial(money, currency=metrics["currency"], decimals=2)
+        rows["Battery wear, which is not on the bill"] = partial(_cell, amount, "wear_cents")
     return _rows(metrics["annual"], "A year", rows)
 
 

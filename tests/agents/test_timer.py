@@ -60,13 +60,16 @@ def test_a_battery_fills_in_the_night_where_the_spread_pays(home):
     assert timed.cost_cents.sum() == pytest.approx(3 * (12 * 10 + (18 - 4.8) * 30))
 
 
-def test_a_battery_stays_idle_where_its_losses_eat_the_spread(home):
-    _, timed = both(home(night(25, 30), house=HOUSE, battery=BATTERY), 3)
+@pytest.mark.parametrize(("cheap", "wear"), [(25, 0), (10, 18)])
+def test_a_battery_stays_idle_where_its_losses_or_wear_eat_the_spread(home, cheap, wear):
+    battery = BATTERY | {"wear_cents_per_kwh": wear}
+    _, timed = both(home(night(cheap, 30), house=HOUSE, battery=battery), 3)
     assert not timed.kwh.any()
 
 
-def test_a_car_and_a_job_wait_for_the_night_and_are_done_in_time(home):
-    ruled, timed = both(home(night(10, 30), 7, car=CAR, washer=WASHER), 7)
+@pytest.mark.parametrize("kind", [{}, {"target_kwh": 32, "min_kw": 1.4, "days_at_home": "sat"}])
+def test_a_car_and_a_job_wait_for_the_night_and_are_done_in_time(home, kind):
+    ruled, timed = both(home(night(10, 30), 7, car=CAR | kind, washer=WASHER), 7)
     hour = np.arange(len(timed.net_kwh)) % 24
     assert ruled.net_kwh[hour >= 6].sum() > 50
     assert timed.net_kwh[hour >= 6].sum() == pytest.approx(0, abs=1e-6)

@@ -57,9 +57,11 @@ def page_of(results):
 
 
 def test_the_bills_are_those_worked_out_by_hand(tiny_run, site):
-    results = tiny_run(*site, *PLAIN, "task.battery_price_per_kwh=500", "task.battery_price=774")
+    prices = ("task.battery_price_per_kwh=500", "task.battery_price=774")
+    results = tiny_run(*site, *PLAIN, *prices, "env.appliances.battery.wear_cents_per_kwh=2")
     bare, ruled = results["annual"]["no_battery"], results["annual"]["rule"]
     assert results["days"] == 12
+    assert (ruled["wear_cents"], ruled["comfort_lost_cents"]) == pytest.approx((365 * 3.2 * 2, 0))
     assert bare["total_cents"] == pytest.approx(365 * BARE_CENTS)
     assert (bare["standing_cents"], bare["peak_kw"]) == pytest.approx((365 * 40, 1))
     assert results["savings"]["no_battery"]["saved_cents"] == pytest.approx(365 * SAVED_CENTS)

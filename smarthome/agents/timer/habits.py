@@ -14,7 +14,7 @@ WEEKS_DRAWN = 1000  # of an appliance with chance in it, to meet its earliest de
 class Habits(NamedTuple):
     waits: bool  # its rule puts work off when asked to
     is_store: bool
-    full_kwh: float  # the most that it holds
+    full_kwh: float  # the most that its rule has it hold
     gain_kwh: float  # the most that a step adds to that
     steps_to_leave: Array | None  # for each step of the day, until it may first be gone
 
@@ -45,7 +45,8 @@ def habits_of(appliance: Appliance, first: Now) -> Habits:
         draws = {key: values[step] for key, values in chance.items()}
         before, state = state, _ruled(appliance, state, wanted, now, draws, surplus_kw)
         held_kwh = appliance.held_kwh(state, now)
-        full_kwh = max(full_kwh, np.max(held_kwh))
+        if step >= clock.steps - day_steps:  # by when a start above its target is forgotten
+            full_kwh = max(full_kwh, np.max(held_kwh))
         if (was_away := appliance.away(before)) is not None:
             leaves[step % day_steps] |= (appliance.away(state) > was_away).any()
             gain_kwh = max(

@@ -13,7 +13,7 @@ from smarthome.homes.appliances.base import LOCAL_MINUTE
 from smarthome.homes.clock import MINUTES_PER_DAY
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
-from smarthome.homes.home import HOME
+from smarthome.homes.home import HOME, MONEY_OBJECTIVES
 from smarthome.homes.simulator import Simulator, Transition
 from smarthome.homes.tariffs import dates
 from smarthome.homes.tariffs.meter import Meter
@@ -100,14 +100,15 @@ class Replay:
         steps, by_step = zip(*turns, strict=True)
         weights, channels = np.array(by_step), self._home.channels
         rewards = (np.array([it.rewards for it in steps]) * weights[..., : len(channels)]).sum(0)
-        is_energy = np.array([channel.objective == "energy" for channel in channels])
-        is_comfort = [channel.objective not in ("energy", "peak") for channel in channels]
-        comfort = rewards[:, is_comfort].sum(1).reshape(shape).mean(1)
+        objective = np.array([channel.objective for channel in channels])
+        is_energy = objective == "energy"
+        comfort = rewards[:, ~np.isin(objective, MONEY_OBJECTIVES)].sum(1).reshape(shape).mean(1)
         if not self._first_scored:
             return rewards.sum(1).reshape(shape).mean(1), comfort
         weight = weights[..., np.flatnonzero(is_energy)].mean((0, 2))
         rate = np.mean(appliance_rate(self._home, simulator.episodes.signals), axis=0)
         money = weight * rate * (self._held_kwh(simulator) - opening_kwh)
+        money += rewards[:, objective == "wear"].sum(1)
         if self._tariff.billing != "net":
             money += rewards[:, is_energy].sum(1)
         return comfort + money.reshape(shape).mean(1) - self._bill(steps, weights, shape), comfort

@@ -30,6 +30,7 @@ class Switchboard:
         self._rule, self._home, self._habits = rule, rule.home, habits
         self._hours = rule.home.clock.step_hours
         self._loads = [name for name, it in habits.items() if not it.is_store]
+        self._loads.sort(key=lambda name: rule.home.appliances[name].stores_energy)
         self._stores = [name for name, it in habits.items() if it.is_store]
         self._index = {name: index for index, name in enumerate(rule.home.appliances)}
 
