@@ -91,7 +91,7 @@ class ProgramBill:
         most_sold = -(total @ net.least_kwh + begun_kwh).clip(max=0)
         bought, sold = (program.amount(kwh.max(1), len(kwh)) for kwh in (most_bought, most_sold))
         program.require(bought - sold == total @ net.billed_kwh + program.given(begun_kwh))
-        if len(at := np.flatnonzero((selling + self._tier_margin() > buying).any(1))):
+        if len(at := np.flatnonzero((selling + self._margin_cents() > buying).any(1))):
             buys = program.count(at=last_steps[at])
             program.require(
                 bought[at] <= cp.multiply(program.given(most_bought[at]), buys),
@@ -133,8 +133,10 @@ class ProgramBill:
         )
         return interval, last_steps, np.eye(len(last_steps), 1) * reading.interval_kwh
 
-    def _tier_margin(self) -> float:
-        """By how much later tiers can bring the import price down towards the export price."""
+    def _margin_cents(self) -> float:
+        """By how much a month's totals can bring the import price down towards the export price."""
+        if self.tariff.sells_all and self.tariff.has_minimum:  # below which buying is free
+            return np.inf
         if (table := self.tariff.table) is None or self.tariff.net_metering:
             return 0.0
         cheaper = -table.rise_cents.cumsum(0).min(initial=0) * self.tariff.tax_factor
