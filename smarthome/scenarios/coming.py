@@ -133,7 +133,9 @@ def _as_state(place: str, key: str, value: Any, starts: State) -> Array:
     if key not in starts:
         raise SmarthomeError(f"the state has no {place}. {suggest(key, starts)}")
     kind = starts[key].dtype.kind
-    is_number = isinstance(value, int | float | np.number | np.bool_) and abs(value) < 1e6
+    is_number = (
+        isinstance(value, int | float | np.integer | np.floating | np.bool_) and -1e6 < value < 1e6
+    )
     if not is_number or (kind != "f" and (value < 0 or value % 1)) or (kind == "b" and value > 1):
         expected = {"f": "a number", "b": "true or false"}.get(kind, "an integer from 0")
         raise SmarthomeError(f"the state's {place}={value} is not valid: it should be {expected}")

@@ -43,8 +43,13 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
 
     options: PlanOptions = config.task
     planner = HomePlanner(config)
-    so_far = {"peak_kw": options.peak_kw, "month_kwh": options.month_kwh}
-    schedule = planner.plan(options.now, options.state, hours=options.hours, **so_far)
+    schedule = planner.plan(
+        options.now,
+        options.state,
+        hours=options.hours,
+        peak_kw=options.peak_kw,
+        month_kwh=options.month_kwh,
+    )
     metrics = {
         "agent": config.name("agent"),
         "env": config.name("env"),
@@ -63,8 +68,9 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     rows |= {label(part): cents for part, cents in schedule.bill.items() if cents}
     summary = pd.DataFrame(rows.items(), columns=[f"From {metrics['start']}", "Expected"])
     folder.write_table("summary.csv", summary)
-    for line in [for_terminal(summary, f"Plan of {title(metrics)}"), *schedule.notes]:
-        folder.say(line)
+    folder.say(for_terminal(summary, f"Plan of {title(metrics)}"))
+    for note in schedule.notes:
+        folder.say(note)
     return metrics
 
 
