@@ -107,7 +107,7 @@ def _load(sources: dict[str, Any], timezone: str) -> dict[str, "Signal"]:
     return series
 
 
-def solar_warnings(config: Config, series: dict[str, "Signal"]) -> list[str]:
+def solar_warnings(config: Config, series: dict[str, "Signal"], timezone: str) -> list[str]:
     """A line for each file of sunshine or solar output whose day is not centred on solar noon."""
     from smarthome.signals.solar_noon import solar_noon_warning
 
@@ -123,7 +123,7 @@ def solar_warnings(config: Config, series: dict[str, "Signal"]) -> list[str]:
         f"Warning, {name}: {warning}"
         for name in options
         if longitude_deg is not None and name in series and not series[name].synthetic
-        if (warning := solar_noon_warning(series[name], longitude_deg, *options[name]))
+        if (warning := solar_noon_warning(series[name], longitude_deg, timezone, *options[name]))
     ]
 
 

@@ -241,7 +241,8 @@ def _dated_world(
         series=series | forecasts,
         timezone=timezone,
         data=data,
-        assumptions=assumptions_of(config, home, timeline) + solar_warnings(config, series),
+        assumptions=assumptions_of(config, home, timeline)
+        + solar_warnings(config, series, timezone),
     )
 
 

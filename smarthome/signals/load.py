@@ -9,7 +9,7 @@ import numpy as np
 from smarthome.errors import SmarthomeError
 from smarthome.signals.combining import added, zero_in_gaps
 from smarthome.signals.comed import download_prices
-from smarthome.signals.reading.files import SeriesFile, naming
+from smarthome.signals.reading.files import SeriesFile, naming, was_total
 from smarthome.signals.reading.units import POWERS, PRICES, QUANTITIES, SUN, TEMPERATURES
 from smarthome.signals.reading.value_columns import sun_columns
 from smarthome.signals.signal import Signal
@@ -88,9 +88,11 @@ def load_power(source: FileSource, home_timezone: str | None) -> Signal:
         solar = file.find(meter.solar_column, "solar_column")
         columns = file.main_columns(POWERS, *export, *solar)
         power = _flow(file, columns, meter)
+        file = replace(file, has_totals=was_total(power))
         if meter.export_where:
             where = {**meter.row_filter(), **row_filter(meter.export_where, "export_where")}
             rows = SeriesFile.open(replace(meter, where=where), home_timezone)  # type: ignore[arg-type]
+            rows = replace(rows, has_totals=file.has_totals)
             power = _less_exports(power, _flow(rows, export or columns, meter))
         elif export:
             power = _less_exports(power, _flow(file, export, meter))

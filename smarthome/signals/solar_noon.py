@@ -1,13 +1,17 @@
 """Whether sunshine or solar output peaks when the sun does. If not, its clock was misread."""
 
+from datetime import tzinfo
+
 import numpy as np
 import pandas as pd
 
+from smarthome.schema import Array
 from smarthome.signals.signal import DAY_S, HOUR_S, Signal
-from smarthome.signals.zone_names import offset_name
+from smarthome.signals.zone_names import offset_name, parse_timezone
 
 MOST_MINUTES_FROM_NOON = 30
 LEAST_DAY_COVERED_S = 8 * HOUR_S
+MOST_MINUTES_LEFT = 25  # by an option that is advised
 ANOTHER_PLACE_DEG = 5
 STEP_SHARES = {"start": 0.0, "centre": 0.5, "end": 1.0}
 
@@ -29,13 +33,19 @@ def minutes_after_solar_noon(signal: Signal, longitude_deg: float) -> float | No
 
 
 def solar_noon_warning(
-    signal: Signal, longitude_deg: float, options: str, stamps_option: str = "stamps"
+    signal: Signal,
+    longitude_deg: float,
+    home_zone: str,
+    options: str,
+    stamps_option: str = "stamps",
 ) -> str | None:
     """What is wrong and what would mend it. `options` is the key of the file's options."""
     late = minutes_after_solar_noon(signal, longitude_deg)
     if late is None or abs(late) <= MOST_MINUTES_FROM_NOON:
         return None
-    mends = " or ".join(f"{options}.{option}" for option in _mends(signal, late, stamps_option))
+    mends = " or ".join(
+        f"{options}.{option}" for option in _mends(signal, late, home_zone, stamps_option)
+    )
     elsewhere = (
         signal.place is not None and abs(signal.place[1] - longitude_deg) > ANOTHER_PLACE_DEG
     )
@@ -46,7 +56,7 @@ def solar_noon_warning(
     )
 
 
-def _mends(signal: Signal, late: float, stamps_option: str) -> list[str]:
+def _mends(signal: Signal, late: float, home_zone: str, stamps_option: str) -> list[str]:
     """The options that would bring the centre nearest to noon."""
     earlier = {}  # by how many minutes each option would move the series
     if signal.stamps:
@@ -54,12 +64,17 @@ def _mends(signal: Signal, late: float, stamps_option: str) -> list[str]:
         for marks, share in STEP_SHARES.items():
             earlier[f"{stamps_option}={marks}"] = step * (share - STEP_SHARES[signal.stamps])
     if signal.assumed_zone:
-        year = pd.date_range(signal.start, signal.end, periods=13).tz_convert(signal.assumed_zone)
-        offsets_s = np.array([time.utcoffset().total_seconds() for time in year])
-        for offset_s in np.unique(offsets_s) + round(late / 60) * HOUR_S:
-            if abs(offset_s) <= 14 * HOUR_S:
-                earlier[f"timezone={offset_name(offset_s)}"] = (offset_s - offsets_s.mean()) / 60
+        offsets_s = _offsets_s(signal, signal.assumed_zone)
+        fixed_s = np.unique(offsets_s) + round(late / 60) * HOUR_S
+        for zone in [home_zone, *map(offset_name, fixed_s[abs(fixed_s) <= 14 * HOUR_S])]:
+            earlier[f"timezone={zone}"] = (
+                np.mean(_offsets_s(signal, parse_timezone(zone)) - offsets_s) / 60
+            )
     errors = {option: abs(late - minutes) for option, minutes in earlier.items()}
-    most = min(min(errors.values(), default=0) + 5, MOST_MINUTES_FROM_NOON)
-    mends = [option for option, error in errors.items() if error <= most]
+    mends = [option for option, error in errors.items() if error <= MOST_MINUTES_LEFT]
     return mends or [f"shift_minutes={signal.shift_minutes - 15 * round(late / 15):g}"]
+
+
+def _offsets_s(signal: Signal, zone: tzinfo) -> Array:
+    times = pd.date_range(signal.start, signal.end, periods=25).tz_convert(zone)
+    return np.array([time.utcoffset().total_seconds() for time in times])

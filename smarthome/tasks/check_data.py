@@ -45,7 +45,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         notes = [n for n in build_world(config).notes() if n.partition(":")[0] not in series]
     except SmarthomeError as error:  # the files were read, which is what was asked
         notes = [f"A run of env={config.name('env')} could not use this data: {error}"]
-    warnings = solar_warnings(config, series)
+    warnings = solar_warnings(config, series, timezone)
     for line in dict.fromkeys(notes + warnings):
         folder.say(line)
     profiles = pd.DataFrame({name: _daily_profile(s, timezone) for name, s in series.items()})

@@ -47,6 +47,7 @@ def test_read_power_is_public(write):
         ([], times(20, 30, first=29), ""),  # a meter that was fitted in the afternoon
         ([], times(48, 30, first=1)[::-1], ""),
         ([], times(48, 30, first=1) - pd.Timedelta("1h"), "Z"),
+        ([], times(48, 30, first=1) - pd.Timedelta("1s"), ""),
         (["Times are the end of the interval"], times(5, 30, first=9), ""),
     ],
 )
@@ -223,6 +224,36 @@ def test_a_net_meters_total_may_run_backwards(write):
     check(read_power(path, cumulative=True), kwh)
 
 
+def test_registers_that_stand_still_beside_a_total_are_totals(write):
+    lines = rows(times(49), total(5000), [70] * 49, [20] * 48 + [20.125])
+    path = write("time (UTC),T1 (kWh),T2 (kWh),Export (kWh)", *lines)
+    check(read_power(path, ["T2", "T1"], export_column="Export"), [*KWH[:47], KWH[47] - 0.125])
+
+
+def test_a_total_that_restarts_each_day_is_asked_about(write):
+    path = write("time (UTC),kWh", *rows(times(96), np.clip(times(96).hour - 9, 0, 5) / 2))
+    with pytest.raises(SmarthomeError, match="Set cumulative=true"):
+        read_power(path)
+    assert read_power(path, cumulative=True).sum() == 10
+
+
+@pytest.mark.parametrize(("day", "hours"), [("2024-03-31", 23), ("2024-10-27", 25)])
+def test_all_registers_number_their_hours_alike_when_the_clock_changes(write, day, hours):
+    rates = ["Night"] * 7 + ["Day"] * (hours - 7)
+    lines = rows([day] * hours, range(1, 26), rates, KWH)
+    path = write("Date,Period,Rate,kWh", *lines)
+    power = read_power(
+        path, timezone="Europe/Berlin", stamps="end", where={"Rate": ["Day", "Night"]}
+    )
+    check(power, KWH[:hours], start=pd.Timestamp(day, tz="Europe/Berlin").tz_convert(None))
+
+
+def test_a_total_row_has_no_say_in_the_decimal_mark(write):
+    check(
+        read_power(write("time (UTC),Wh", *rows(times(4), [300] * 4), 'Total,"1,200"')), [0.3] * 4
+    )
+
+
 def test_a_small_total_is_asked_about(write):
     path = write("time (UTC),kWh", *rows(times(49), total(0)))
     with pytest.raises(SmarthomeError, match="Set cumulative=true"):
@@ -361,6 +392,7 @@ def test_green_button(write):
         ("<html><body>Please log in</body></html>", "no Green Button readings"),
         (green_button((1, 0, 72, [1, 2]))[:-20], "not Green Button XML"),
         ("200,6001,E1,1,E1,N1,77,kWh,30,\n300,20240115,1,2,A", "line 2: .* NEM12"),
+        ("Hour,2024-01-15,2024-01-16\n1,5,6\n2,5,6\n3,5,6", "a column for each day"),
         ('{"error": "no such site"}', "no list of records"),
     ],
 )

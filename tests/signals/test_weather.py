@@ -155,7 +155,7 @@ def test_sunshine_away_from_solar_noon_is_reported_with_options_that_mend_it(
 
     def warning(**more):
         _, sun = weather(path, **options | more)
-        return solar_noon_warning(sun, -105, "weather", "sun_stamps")
+        return solar_noon_warning(sun, -105, "-07:00", "weather", "sun_stamps")
 
     assert re.findall(r"weather\.(\S+)", warning() or "") == advice
     for name, value in (option.split("=") for option in advice):

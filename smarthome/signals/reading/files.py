@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,7 @@ from smarthome.signals.signal import HOUR_S, Signal, utc_index
 from smarthome.signals.sources import FileSource, as_list
 
 COARSEST_FLOW_S = 3 * HOUR_S
+TOTAL_NOTE = "when a running total was read"
 
 
 @contextmanager
@@ -35,6 +36,10 @@ def naming(path: str) -> Iterator[None]:
         yield
     except SmarthomeError as error:
         raise SmarthomeError(f"{path}: {error}") from None
+
+
+def was_total(signal: Signal) -> bool:
+    return signal.notes["time"].endswith(TOTAL_NOTE)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class SeriesFile:
     home_timezone: str | None
     sha256: str
     typical_year: bool
+    has_totals: bool = False  # so a register that stands still is a total too
 
     @classmethod
     def open(
@@ -90,6 +96,8 @@ class SeriesFile:
         ]
         if not parts:
             raise SmarthomeError(f"column {self.table.listed(columns)} has no values.")
+        if not self.has_totals and len(set(map(was_total, parts))) > 1:
+            return replace(self, has_totals=True).signal(columns, quantity, prefix)
         return summed(parts)
 
     @property
@@ -155,7 +163,9 @@ class SeriesFile:
             raise SmarthomeError(f"cumulative=true needs Wh or kWh, not {unit.name}.")
         if total is None and unit.per_interval:
             kwh = numbers * unit.scale
-            total = totals.is_total(kwh, kept.lengths_s, held, ask=self.source.check_range)
+            total = totals.is_total(
+                kwh, kept.lengths_s, held or self.has_totals, self.source.check_range
+            )
         if held and unit.per_interval and not total:
             raise SmarthomeError(
                 "a history of changes gives energy only as a total. Export a power sensor, "
@@ -185,7 +195,7 @@ class SeriesFile:
         table = self.table
         picked = ((n, table.cells[n].iloc[rows].unique()) for n in self._filters)
         wanted = ", ".join(f"{table.names[n]}={' or '.join(map(as_text, v))}" for n, v in picked)
-        meaning = f"the {marks} of each interval" if marks else "when a running total was read"
+        meaning = f"the {marks} of each interval" if marks else TOTAL_NOTE
         return {
             "unit": quantity.unit + f" (from {unit.name})" * (unit.name != quantity.unit),
             "zone": self.clock.account,

@@ -6,7 +6,7 @@ import numpy as np
 
 from smarthome.errors import MOST_CHOICES_LISTED, SmarthomeError
 from smarthome.schema import Array
-from smarthome.signals.reading.numbers import parse_numbers
+from smarthome.signals.reading.numbers import is_number, parse_numbers
 from smarthome.signals.reading.table import BLOCK, Table, as_text
 from smarthome.signals.reading.time_columns import Labels
 from smarthome.signals.reading.timeline import FileClock, Intervals
@@ -19,24 +19,24 @@ SUMMARY_ROW = re.compile(
 
 def column_numbers(table: Table, labels: Labels, column: int, decimal: str | None) -> Array:
     """NaN where a value is missing. Only notes and totals may be without a time."""
-    numbers, unreadable = parse_numbers(table.cells[column], decimal, table.separator)
-    untimed = np.isnan(labels.stamps.wall_s)
-    if untimed.any() and len(wrong := _not_notes(table, labels.columns[0], untimed, numbers)):
+    cells, untimed = table.cells[column], np.isnan(labels.stamps.wall_s)
+    if untimed.any() and len(wrong := _not_notes(table, labels.columns[0], column, untimed)):
         check_one_series(table, labels, BLOCK, ~untimed)
         raise table.unreadable(wrong, labels.columns, "is not a valid time")
-    if (unreadable := unreadable & ~untimed).any():
+    timed = cells.mask(untimed) if untimed.any() else cells
+    numbers, unreadable = parse_numbers(timed, decimal, table.separator)
+    if unreadable.any():
         raise table.unreadable(unreadable, [column], "is not a number")
     return numbers
 
 
-def _not_notes(table: Table, time_column: int, untimed: Array, numbers: Array) -> Array:
+def _not_notes(table: Table, time_column: int, column: int, untimed: Array) -> Array:
     """The rows without a time that are not blanks, comments, totals, headers or footnotes."""
     rows = np.flatnonzero(untimed)
-    texts, firsts = (
-        table.cells[n].iloc[rows].astype(object).map(as_text) for n in (time_column, 0)
-    )
+    cells = (table.cells[n].iloc[rows].astype(object) for n in (time_column, 0, column))
+    texts, firsts, values = (part.map(as_text) for part in cells)
     is_footnote = (rows > np.flatnonzero(~untimed)[-1]) & ~texts.str.match(r"\d+($|[^\d ])")
-    is_note = np.isnan(numbers[rows]) & (is_footnote | (texts == ""))
+    is_note = ~values.map(is_number).astype(bool) & (is_footnote | (texts == ""))
     headings = [table.names[time_column], *(cell for row in table.titles for cell in row if cell)]
     is_summary = texts.str.match(SUMMARY_ROW) | firsts.str.match(SUMMARY_ROW)
     return rows[~(is_note | is_summary | texts.isin(headings)).to_numpy()]

@@ -97,7 +97,11 @@ def _holds_clocks(table: Table, column: int) -> bool:
 def _best_column(table: Table, dated: list[int], has_clocks: bool, parse: Parser) -> int:
     """Prefer a time that is about the value, has a time of day, is a start, and is in UTC."""
 
-    heads = {n: parse_dates(table.cells[n].head(1000), True) for n in dated if dated[1:]}
+    def head(column: int) -> Stamps:
+        orders = (parse_dates(table.cells[column].head(1000), first) for first in (True, False))
+        return min(orders, key=lambda stamps: np.isnan(stamps.wall_s).sum())
+
+    heads = {n: head(n) for n in dated if dated[1:]}
 
     def merit(column: int) -> tuple[bool, ...]:
         name, wall_s = table.names[column], heads[column].wall_s
@@ -141,6 +145,8 @@ def _numbers(table: Table, column: int) -> Array:
 def _from_date_parts(table: Table, related: list[int], spelling: str | None) -> Labels:
     columns = [n for names in DATE_PARTS if (n := _named(table, names)) is not None]
     if len(columns) < len(DATE_PARTS):
+        if any(row[2:] and all(map(dates.is_dated, row[1:3])) for row in table.titles):
+            raise SmarthomeError("has a column for each day. Transpose it, to a row for each day.")
         found = table.listed(range(min(len(table.names), 12)))
         raise SmarthomeError(
             f"has no column of dates{f' that fit {spelling}' if spelling else ''} among {found}. "

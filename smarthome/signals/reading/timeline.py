@@ -118,16 +118,15 @@ def _hint_of_ends(table: Table, labels: Labels, local_zone: str | None) -> str |
     ends_s = np.array([np.nanmin(wall_s), np.nanmax(wall_s)]).round()
     if np.ptp(ends_s) < FEWEST_HINTING_ROWS * step_s or step_s > HOUR_S:
         return None
-    clocks = [ends_s]
+    clocks = [ends_s := _rounded_up(ends_s) if step_s >= 300 else ends_s]
     if local_zone and offset_s is not None and not offset_s[0]:  # stamps in UTC of local days
         local = utc_index(ends_s.astype(np.int64)).tz_convert(parse_timezone(local_zone))
         clocks.append(to_seconds(local.tz_localize(None)))
     firsts_s, lasts_s = np.transpose(clocks) % DAY_S
-    if 0 in firsts_s or DAY_S - step_s in lasts_s:
+    late_firsts, late_lasts = np.sum(firsts_s == step_s), np.sum(lasts_s == 0)
+    if late_firsts + late_lasts <= np.sum(firsts_s == 0) + np.sum(lasts_s == DAY_S - step_s):
         return None
-    if step_s in firsts_s:
-        return "the first is one step after midnight"
-    return "the last is at midnight" if 0 in lasts_s else None
+    return "the first is one step after midnight" if late_firsts else "the last is at midnight"
 
 
 def in_one_year(labels: Labels, marks: str, declared: bool | None) -> Labels | None:
@@ -161,7 +160,7 @@ def place_rows(
     spacing_s = np.diff(labels.stamps.wall_s[rows[:10_000]])
     if np.count_nonzero(spacing_s < 0) > np.count_nonzero(spacing_s > 0):
         rows = rows[::-1]
-    utc_s = _best_reading(_readings(labels, rows, clock.zone, marks == "end"), valued[rows])
+    utc_s = _best_reading(_readings(labels, rows, valued, clock.zone, marks == "end"), valued[rows])
     if (skipped := np.isnan(utc_s)).any():
         if (impossible := rows[skipped & valued[rows]]).size:
             cause = (
@@ -209,7 +208,9 @@ def _has_coarser_step(times_s: Array, valued: Array) -> bool:
     return step_s > _usual_step_s(np.diff(times_s)) and not (spacing_s % step_s).any()
 
 
-def _readings(labels: Labels, rows: Array, zone: tzinfo, at_end: bool) -> Iterator[Array]:
+def _readings(
+    labels: Labels, rows: Array, valued: Array, zone: tzinfo, at_end: bool
+) -> Iterator[Array]:
     """The times in UTC, by each way that publishers label a change of clock, likeliest first."""
     wall_s = labels.stamps.wall_s[rows]
     offset_s = np.nan if labels.stamps.offset_s is None else labels.stamps.offset_s[rows]
@@ -225,7 +226,7 @@ def _readings(labels: Labels, rows: Array, zone: tzinfo, at_end: bool) -> Iterat
         midnight_s = labels.midnight_s[rows]
         days_s, day = np.unique(midnight_s, return_inverse=True)
         counted = to_utc_s(days_s, zone)[day] + wall_s - midnight_s
-        if (wall_s - midnight_s).max() > DAY_S:
+        if _counts_on(labels, valued, zone, at_end):
             yield counted
     if at_end and changes:  # the start on the clock, plus one step
         step_s = _usual_step_s(np.abs(np.diff(wall_s)))
@@ -235,6 +236,14 @@ def _readings(labels: Labels, rows: Array, zone: tzinfo, at_end: bool) -> Iterat
     yield in_utc(wall_s)
     if counted is not None:
         yield counted
+
+
+def _counts_on(labels: Labels, valued: Array, zone: tzinfo, at_end: bool) -> bool:
+    """Whether any register has a 25th hour, or a value in the hour that the clock skips."""
+    wall_s = labels.stamps.wall_s
+    if np.nanmax(wall_s - labels.midnight_s) > DAY_S - (not at_end):
+        return True
+    return bool(np.isnan(to_utc_s(wall_s[valued & ~np.isnan(wall_s)] - at_end, zone)).any())
 
 
 def _best_reading(readings: Iterator[Array], valued: Array) -> Array:
@@ -271,10 +280,14 @@ def _lengths_s(times_s: Array, at_end: bool, labels: Labels, rows: Array) -> Arr
     steps_s = _local_steps_s(room_s, _usual_step_s(others_s))
     lengths_s = np.where(room_s < JITTER * steps_s, room_s, steps_s)
     if not at_end and (stated_s := labels.read_lengths_s()) is not None:
-        stated_s = stated_s[rows[is_new]]
-        stated_s = np.where(stated_s % 300 >= 240, np.ceil(stated_s / 300) * 300, stated_s)  # 00:59
+        stated_s = _rounded_up(stated_s[rows[is_new]])
         lengths_s = np.where(stated_s > 0, np.minimum(stated_s, room_s), lengths_s)
     return lengths_s.astype(np.int64)[np.cumsum(is_new) - 1]
+
+
+def _rounded_up(seconds: Array) -> Array:
+    """An interval that ends at 00:59 or 00:59:59 ends at 01:00."""
+    return np.where(seconds % 300 >= 240, np.ceil(seconds / 300) * 300, seconds)
 
 
 def _local_steps_s(room_s: Array, usual_s: int) -> Array:

@@ -6,17 +6,20 @@ from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
 from smarthome.signals.reading.timeline import JITTER, Intervals
 from smarthome.signals.reading.units import MOST_POWER_KW
-from smarthome.signals.signal import HOUR_S
+from smarthome.signals.signal import DAY_S, HOUR_S
 
-RISES_A_FALL = 8  # a total that is reset daily and read hourly still has more
+RISES_A_FALL = 8
 
 
-def is_total(kwh: Array, lengths_s: Array, held: bool, ask: bool) -> bool:
-    """Values that hardly ever fall are a total if they cannot be each interval's energy."""
-    rises, falls = (np.count_nonzero(sign * np.diff(kwh) > 0) for sign in (1, -1))
-    if rises <= RISES_A_FALL * falls:
+def is_total(kwh: Array, lengths_s: Array, likely: bool, ask: bool) -> bool:
+    """Values that hardly ever fall are a total, if that is `likely` or no home could use them."""
+    changes, step_s = np.diff(kwh), np.median(lengths_s)
+    rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    resets = np.count_nonzero(kwh[1:] < kwh[:-1] / 2)
+    is_reset_daily = falls == resets <= len(kwh) * step_s / DAY_S + 1 and rises > 2 * falls
+    if not (is_reset_daily or rises >= RISES_A_FALL * falls):
         return False
-    if held or (rises > 2 and kwh.max() * HOUR_S / np.median(lengths_s) > MOST_POWER_KW):
+    if likely or (rises > 2 and kwh.max() * HOUR_S / step_s > MOST_POWER_KW):
         return True
     if ask and rises >= max(RISES_A_FALL, len(kwh) / 10):
         raise SmarthomeError(
