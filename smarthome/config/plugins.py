@@ -10,7 +10,7 @@ from smarthome.storage.stamp import installed_version
 def plugin_versions(config: Config) -> dict[str, str | None]:
     """By package. Code that is not installed goes by its module's name, with no version."""
     chosen = [(registry, config.name(group)) for group, registry in NAMED_GROUPS.items()]
-    appliances = config.plain["env"].get("appliances", {}).values()
+    appliances = filter(None, config.plain["env"].get("appliances", {}).values())
     chosen += [(TASKS, config.name("task")), *((APPLIANCES, it.get("kind")) for it in appliances)]
     modules = {
         part.__module__.partition(".")[0]
