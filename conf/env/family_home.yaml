@@ -1,4 +1,4 @@
-# A family of four in a well-insulated house, in the heating season. Every value is assumed.
+# A family of four in a well-insulated house at 42° north, through a year. Every value is assumed.
 # Penalties are in cents, so that a return reads as money.
 defaults:
   - override /weights@_global_.weights: constant
@@ -13,6 +13,12 @@ tariff:
   export_share: 0.8
   demand_charges: [{cents_per_kw: 600}]  # on each month's highest import
   limit_kw: 14
+zones:
+  house:
+    heat_loss_kw_per_c: 0.18
+    time_constant_hours: 40
+    sun_aperture_m2: 3
+    gains_kw: 0.4
 # Over the limit, the last listed is turned down first.
 appliances:
   household:
@@ -22,15 +28,18 @@ appliances:
   solar:
     kind: solar_panels
     peak_kw: 7
+    tilt_deg: 30
+    azimuth_deg: 180
   heat_pump:
     kind: heat_pump
+    zone: house
     max_kw: 4
     efficiency: 3.5
     efficiency_per_c: 0.08
-    heat_loss_kw_per_c: 0.18
-    time_constant_hours: 40
-    setpoint_c: 20.5
-    penalty: 10  # an hour at 1 °C from the set-point
+    reversible: true
+    setpoint_c: 20.5  # it cools from 4 °C above this
+    schedule: [{start_hour: 23, end_hour: 6, min_c: 18}]
+    penalty: 50  # an hour at 1 °C outside the band
   water_heater:
     kind: water_heater
     power_kw: 3
@@ -60,11 +69,15 @@ appliances:
   car:
     kind: ev_charger
     max_kw: 7.2
-    capacity_kwh: 48  # the everyday limit of a 60 kWh battery
+    min_kw: 1.4
+    charge_efficiency: 0.9
+    capacity_kwh: 60
+    target_kwh: 48
     start_kwh: 48
+    days_at_home: weekends
     departure_hour: {mean: 7.5, deviation: 0.5, low: 6, high: 9}
     arrival_hour: {mean: 17.5, deviation: 1, low: 15, high: 21}
-    arrival_share: {mean: 0.75, deviation: 0.08, low: 0.5, high: 0.95}
+    arrival_share: {mean: 0.8, deviation: 0.065, low: 0.6, high: 0.96}  # a trip takes about 12 kWh
     penalty: 100  # times the square of the kWh missing as it leaves
   battery:
     kind: battery
@@ -75,19 +88,21 @@ appliances:
     discharge_kw: 3
     charge_efficiency: 0.95
     discharge_efficiency: 0.95
+    wear_cents_per_kwh: 2
 
 prices:
   synthetic:
     # The same days as the weather, at the energy price of a household's dynamic tariff.
-    first_day: "2019-02-01"
-    days: 90
+    first_day: "2019-01-01"
+    days: 365
     mean_cents_per_kwh: 10.0
 weather:
   synthetic:
-    # February to April at 42° north: cold enough to heat, with sun enough for a midday surplus.
-    first_day: "2019-02-01"
-    days: 90
-    mean_c: 3.0
+    # Daily means run from about -3 °C in January to 25 °C in July.
+    first_day: "2019-01-01"
+    days: 365
+    mean_c: 11.0
+    seasonal_swing_c: 28.0
     daily_swing_c: 7.0
     day_spread_c: 4.0
     cloudiness: 0.35

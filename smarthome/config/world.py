@@ -217,9 +217,6 @@ def _dated_world(
     home = settled_hourly(blank.home, series)
     calendar = _calendar(config, series, timezone)
     timeline, forecasts = series_timeline(config, calendar, series, timezone)
-    if tilted := [name for name, it in home.passives.items() if it.needs_sun_position]:
-        times = calendar.midpoints(len(timeline.local_minute))
-        timeline = replace(timeline, sky=sun_position(times, *_place(home, series, tilted[0])))
     if home.clock.carries_over:
         blank = replace(blank, outdoor_range_c=None)
     train, held_out, data = _split(config, calendar, timeline, series | forecasts, timezone)
@@ -254,7 +251,7 @@ def _place(home: Home, series: dict[str, "Signal"], panels: str) -> tuple[float,
     if place := sun.place or series["outdoor_c"].place:
         return place
     raise SmarthomeError(
-        f"env.appliances.{panels} are tilted, and the weather does not say where it is from: "
+        f"env.appliances.{panels} face a direction, and the weather does not say where it is from: "
         "give env.place.latitude_deg and env.place.longitude_deg"
     )
 
@@ -302,6 +299,9 @@ def series_timeline(
         and home.clock.carries_over
     ):
         timeline = timeline.with_daily_temperature(config.weather.range_c)
+    if tilted := [name for name, it in passives.items() if it.needs_sun_position]:
+        times = calendar.midpoints(len(timeline.local_minute))
+        timeline = replace(timeline, sky=sun_position(times, *_place(home, series, tilted[0])))
     for name in (name for name in forecasts if np.isnan(timeline.given[keys[name]]).all()):
         raise SmarthomeError(f"forecast=file: the forecasts of {name} share no day with the data")
     return timeline, {f"forecast of {name}": signal for name, signal in forecasts.items()}

@@ -213,7 +213,7 @@ def _checked_settings(settings: Array, home: Home) -> Array:
 
 
 def _checked_powers(power_kw: Array, home: Home) -> Array:
-    fits = np.isnan(power_kw) | (np.isfinite(power_kw) & home.continuous)
+    fits = np.isnan(power_kw) | (np.isfinite(power_kw) & np.array(home.continuous, dtype=bool))
     if not fits.all():
         row, column = np.argwhere(~fits)[0]
         takes = "a finite power" if home.continuous[column] else "only its settings, so give NaN"

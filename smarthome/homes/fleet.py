@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.appliances.thermostat import Thermostatic
 from smarthome.homes.home import Home
 
 End: TypeAlias = float | tuple[float, ...]
@@ -101,9 +102,11 @@ def _parameters(home: Home) -> dict[str, Any]:
         return {k: v for key in node for k, v in leaves(f"{prefix}.{key}", node[key]).items()}
 
     parts: dict[str, Any] = {**home.appliances, **home.passives, **home.contracts}
-    parts |= {f"zones.{name}": zone for name, zone in home.zones.items()}
     parts["tariff"] = home.tariff
     found = {k: v for name, part in parts.items() for k, v in leaves(name, asdict(part)).items()}
+    rooms = {it.room: name for name, it in home.appliances.items() if isinstance(it, Thermostatic)}
+    for room, name in rooms.items():  # whether the appliance or `zones` describes it
+        found |= leaves(name, asdict(room.zone))
     return {k: v for k, v in found.items() if not k.startswith(("tariff.file", "tariff.origin"))}
 
 

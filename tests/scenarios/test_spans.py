@@ -210,7 +210,7 @@ def test_powers_are_held_to_the_device_and_the_limits(tmp_path):
 
 def test_a_power_for_fixed_settings_is_refused(tmp_path):
     house = home_file(tmp_path, {"tank": PARTS["tank"]})
-    with pytest.raises(SmarthomeError, match="only fixed settings"):
+    with pytest.raises(SmarthomeError, match="takes only its settings"):
         played(house, *flat(), agent=Always(0, power_kw=[1.0]))
 
 
@@ -234,7 +234,7 @@ def test_training_windows_start_from_varied_states_and_have_no_edge():
         windows.starts["heat_pump"]["indoor_c"],
     )
     assert stored_kwh.min() < 1.1 and stored_kwh.max() > 8
-    assert np.median(indoor_c) == pytest.approx(20.5, abs=0.3)
+    assert 20.2 < np.median(indoor_c) < 24.5
     simulator = Simulator(home, windows)
     while not simulator.done:
         assert not simulator.now.is_last

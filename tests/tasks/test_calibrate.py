@@ -9,7 +9,12 @@ import yaml
 
 import smarthome
 from smarthome import SmarthomeError
+from smarthome.config.compose import configure
+from smarthome.homes.calibration import home_file as written
+from smarthome.homes.calibration.home_file import home_file
+from smarthome.homes.simulator import Simulator
 from smarthome.homes.zone import Zone
+from smarthome.scenarios.scenario import Scenario
 
 # 0.9 kW/°C to the walls and 0.1 from them, in series, is 0.09; the windows lose 0.11.
 TRUE = {
@@ -183,3 +188,31 @@ def test_power_that_explains_nothing_is_a_poor_fit(calibrate):
 def test_a_log_that_cannot_be_fitted_is_refused(calibrate, change, overrides, message):
     with pytest.raises(SmarthomeError, match=message):
         calibrate(change(house_log(days=6)), *overrides)
+
+
+@pytest.mark.parametrize("house", [{"pump": True, "lag_hours": 1.0}, {"summer": True}])
+def test_the_simulator_reproduces_the_fitted_model(calibrate, monkeypatch, house):
+    fits = []
+    monkeypatch.setattr(written, "home_file", lambda *it: fits.append(it) or home_file(*it))
+    path = calibrate(house_log(**house)).path / "home.yaml"
+    ((fit, log),), steps = fits, 96
+    clock = ("env.clock.step_minutes=30", "env.clock.episode_hours=48", "env.carry_over=false")
+    home = configure(
+        [f"env={path}", "agent=rule", "env.tariff.billing=flat", "prices=none", *clock]
+    ).home
+    series = {"outdoor_c": log.outdoor_c, "sun_kw_per_m2": log.sun_kw_per_m2}
+    signals = {name: values[: home.signal_steps, None] for name, values in series.items()}
+    simulator = Simulator(home, Scenario(home=home, signals=signals).spread(0, 1))
+    first = next(iter(home.appliances))
+    keys, a, b = fit.model.zone.discrete(0.5)
+    state = np.array([simulator.states[first][key][0] for key in keys])
+    inputs = np.column_stack([log.outdoor_c, fit.model.heat_kw(log), log.sun_kw_per_m2])
+    for row in range(steps):
+        state = a @ state + b @ [*inputs[row], 1]
+        simulator.step(np.zeros((1, len(home.appliances)), int), log.power_kw[None, :, row])
+        assert simulator.states[first]["indoor_c"][0] == pytest.approx(state[0], abs=0.01)
+    runs = ["agent=rule", "eval.episodes=2", "eval.optimum=false", "plots=false"]
+    results = smarthome.run(
+        [f"env={path}", *runs, f"hydra.run.dir={path.parent}_run"], verbose=False
+    )
+    assert results.table("episodes")[f"reward.{first}.comfort"].iloc[-1] > -50

@@ -191,9 +191,7 @@ class Conditioner(Appliance):
         """Warmth in weather that calls for heat, else coolness. Past the band it saves nothing."""
         room, (low, high), held = self.room, self.useful_band, 0.0
         mean, outdoor_c = room.mean_temperature(state), now.signals["outdoor_c"]
-        cooling_season = np.asarray(room.cooled)
-        if room.heated and room.cooled:
-            cooling_season = room.unlifted(now.signals) > (low + high) / 2
+        cooling_season = room.unlifted(now.signals) > (low + high) / 2
         for cooling, useful in enumerate(
             (np.minimum(mean, high) - low, np.maximum(mean, low) - high)
         ):

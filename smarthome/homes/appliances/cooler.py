@@ -10,6 +10,7 @@ from smarthome.homes.appliances.thermostat import Thermostatic
 from smarthome.schema import Array, NonNegative, Positive
 
 COOLING_RATING_OUTDOOR_C = 35.0
+BEST_COOLING_OUTDOOR_C = 20.0  # colder air does not help, as the condenser is then throttled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,5 +41,6 @@ class Cooler(Thermostatic):
 
 def cooling_per_kw(rated: float, loss_per_c: float, outdoor_c: Array) -> Array:
     """`rated` holds at 35 °C outdoors. Hotter air takes it down, but not below 1."""
+    outdoor_c = np.maximum(outdoor_c, BEST_COOLING_OUTDOOR_C)
     linear = rated + loss_per_c * (COOLING_RATING_OUTDOOR_C - outdoor_c)
     return np.maximum(linear, min(rated, 1.0))

@@ -73,8 +73,13 @@ class EvCharger(Trips, Adjustable):
         return self.target_kwh or self.capacity_kwh
 
     @property
+    def _has_choice_of_charge(self) -> bool:
+        """Whether it may do well to leave with something other than a full charge."""
+        return self.wanted_kwh < self.capacity_kwh or self.discharge_kw > 0
+
+    @property
     def grid_is_whole(self) -> bool:
-        return not (self.days_at_home or self.discharge_kw)
+        return not (self.days_at_home or self._has_choice_of_charge)
 
     @cached_property
     def charging_kw(self) -> Array:
@@ -102,7 +107,7 @@ class EvCharger(Trips, Adjustable):
         return np.where(setting == self.setting_count - 1, following_kw, self.menu_kw[setting])
 
     def carries_debt(self, clock: Clock) -> bool:
-        return clock.carries_over or self.wanted_kwh < self.capacity_kwh or self.discharge_kw > 0
+        return clock.carries_over or self._has_choice_of_charge
 
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         present, chance = self.drawn(rng, homes, clock)
@@ -168,7 +173,7 @@ class EvCharger(Trips, Adjustable):
 
     def sensors(self) -> dict[str, tuple[float, float]]:
         week = {"days_to_trip": (0, self.stays_home.sum())} if self.days_at_home else {}
-        return {"present": (0, 1), "soc_kwh": (0, self.capacity_kwh)} | week
+        return {"present": (0, 1), "soc_kwh": (0, max(self.capacity_kwh, self.start_kwh))} | week
 
     def observe(self, state: State, now: Now) -> State:
         if not self.days_at_home:

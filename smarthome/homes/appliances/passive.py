@@ -43,7 +43,7 @@ class SolarPanels(Passive):
     def __post_init__(self) -> None:
         if self.peak_kw is None and self.file is None:
             raise SmarthomeError("solar panels need peak_kw or a file")
-        if self.needs_sun_position and self.azimuth_deg is None:
+        if self.tilt_deg and self.azimuth_deg is None and not self.file:
             raise SmarthomeError("tilted panels need azimuth_deg: 180 faces south, and 0 north")
 
     @property
@@ -52,7 +52,7 @@ class SolarPanels(Passive):
 
     @property
     def needs_sun_position(self) -> bool:
-        return bool(self.tilt_deg) and not self.file
+        return self.azimuth_deg is not None and not self.file
 
     def modelled_kw(self, signals: Mapping[str, Array]) -> Array:
         assert self.peak_kw is not None

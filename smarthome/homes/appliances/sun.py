@@ -15,9 +15,9 @@ GROUND_ALBEDO = 0.2
 def sun_position(utc: Array, latitude_deg: float, longitude_deg: float) -> dict[str, Array]:
     """Signals that are worked out once for a whole timeline, since no forecast changes them."""
     import pandas as pd
-    from pvlib.solarposition import ephemeris
+    from pvlib.solarposition import get_solarposition
 
-    position = ephemeris(pd.DatetimeIndex(utc, tz="UTC"), latitude_deg, longitude_deg)
+    position = get_solarposition(pd.DatetimeIndex(utc, tz="UTC"), latitude_deg, longitude_deg)
     return {ZENITH: position["zenith"].to_numpy(), AZIMUTH: position["azimuth"].to_numpy()}
 
 

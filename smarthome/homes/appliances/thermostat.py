@@ -119,8 +119,8 @@ class Thermostatic(Conditioner, Adjustable):
         return self.thermostat_kw(*self.heading(state, now), now)
 
     def sensors(self) -> dict[str, tuple[float, float]]:
-        low_c, high_c = self.usual_band_c
-        around_c = (low_c - 3, high_c + 3)
+        edges_c = self.own_band_c.edges + self.room.band.edges
+        around_c = (min(edges_c) - 3, max(edges_c) + 3)
         hidden = {"mass_c": around_c, "lagged_heat_kw": (0, self.max_kw * self.efficiency)}
         sensors = {"indoor_c": around_c, "setpoint_c": around_c}
         return sensors | {key: hidden[key] for key in self.room.keys[1:]}
