@@ -26,6 +26,7 @@ from smarthome.signals.zone_names import parse_timezone
 STEADY_RUN = 6  # this many equal spacings in a row set the step, which may change within a file
 JITTER = 1.5  # a spacing of less than this many steps is no gap
 FEWEST_HINTING_ROWS = 12
+MOST_TYPICAL_ROWS = 367 * 1440
 ENDING_IN_TITLE = re.compile(
     r"(?i)(hour|interval|period)[ -]end|\bend of (\w+ )?(hour|inter|period)"
 )
@@ -52,7 +53,7 @@ class Intervals:
     moments_s: Array  # when a meter's total in the row was read
 
     def only(self, kept: Array) -> "Intervals":
-        return Intervals(*(part[kept] for part in vars(self).values()))
+        return self if kept.all() else Intervals(*(part[kept] for part in vars(self).values()))
 
 
 def choose_clock(table: Table, labels: Labels, option: str | None, home: str | None) -> FileClock:
@@ -115,7 +116,7 @@ def _hint_of_ends(table: Table, labels: Labels, local_zone: str | None) -> str |
         return "a title speaks of their ends"
     wall_s, offset_s = labels.stamps.wall_s, labels.stamps.offset_s
     step_s = _usual_step_s(np.abs(np.diff(wall_s[:100_000])))
-    ends_s = np.array([np.nanmin(wall_s), np.nanmax(wall_s)]).round()
+    ends_s = np.array([np.fmin.reduce(wall_s), np.fmax.reduce(wall_s)]).round()
     if np.ptp(ends_s) < FEWEST_HINTING_ROWS * step_s or step_s > HOUR_S:
         return None
     clocks = [ends_s := _rounded_up(ends_s) if step_s >= 300 else ends_s]
@@ -132,6 +133,8 @@ def _hint_of_ends(table: Table, labels: Labels, local_zone: str | None) -> str |
 def in_one_year(labels: Labels, marks: str, declared: bool | None) -> Labels | None:
     """A typical year's labels moved into one year. Its months come from different years."""
     early_s = int(marks == "end")  # 24:00 belongs to the day that it ends
+    if not declared and len(labels.stamps.wall_s) > MOST_TYPICAL_ROWS:
+        return None
     timed = ~np.isnan(labels.stamps.wall_s)
     wall_s = labels.stamps.wall_s[timed] - early_s
     covered_days = len(wall_s) * _usual_step_s(np.abs(np.diff(wall_s[:1000]))) / DAY_S

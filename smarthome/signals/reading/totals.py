@@ -13,7 +13,7 @@ RISES_A_FALL = 8
 
 def is_total(kwh: Array, lengths_s: Array, likely: bool, ask: bool) -> bool:
     """Values that hardly ever fall are a total, if that is `likely` or no home could use them."""
-    changes, step_s = np.diff(kwh), np.median(lengths_s)
+    changes, step_s = np.diff(kwh), np.median(lengths_s[:1000])
     rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
     resets = np.count_nonzero(kwh[1:] < kwh[:-1] / 2)
     is_reset_daily = falls == resets <= len(kwh) * step_s / DAY_S + 1 and rises > 2 * falls
@@ -50,7 +50,10 @@ def differences(readings: Intervals, kwh: Array, held: bool) -> tuple[Intervals,
 
 def _across_resets(kwh: Array, lengths_s: Array) -> Array:
     """After a reset the total is what was used since, unless it is 0 or that of another meter."""
-    power_kw, since_kw = np.diff(kwh) * HOUR_S / lengths_s, kwh[1:] * HOUR_S / lengths_s
+    power_kw = np.diff(kwh) * HOUR_S / lengths_s
+    if power_kw.min(initial=0) >= 0:
+        return power_kw
+    since_kw = kwh[1:] * HOUR_S / lengths_s
     resets = (power_kw < 0) & (kwh[1:] < kwh[:-1] / 2)
     if ((power_kw[1:] < 0) & (power_kw[:-1] < 0)).any():  # a net meter, which runs backwards
         resets &= power_kw < -5 * np.quantile(np.abs(power_kw), 0.9)

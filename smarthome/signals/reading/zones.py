@@ -1,14 +1,14 @@
 """Time zones as files name them, and clock readings turned into UTC."""
 
 import re
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
 
 from smarthome.schema import Array
 from smarthome.signals.reading.table import Table
-from smarthome.signals.signal import DAY_S, HOUR_S
+from smarthome.signals.signal import DAY_S, HOUR_S, to_seconds, utc_index
 from smarthome.signals.zone_names import OFFSET, offset_name, parse_timezone
 
 ABBREVIATED_OFFSETS_H = {
@@ -92,18 +92,13 @@ def to_utc_s(wall_s: Array, zone: tzinfo) -> Array:
         return wall_s - offset_s
     days = wall_s.astype(np.int64) // DAY_S
     first_day = days.min()
-    midnights = np.arange(first_day - 1, days.max() + 3).astype("datetime64[D]").astype("M8[s]")
-    offsets_s = np.array([_offset_s(zone, midnight) for midnight in midnights.tolist()])
+    midnights_s = np.arange(first_day - 1, days.max() + 3) * DAY_S
+    offsets_s = to_seconds(utc_index(midnights_s).tz_convert(zone).tz_localize(None)) - midnights_s
     days -= first_day
     utc_s = wall_s - offsets_s[1:][days]
     near_change = (offsets_s[:-3] != offsets_s[3:])[days]
     utc_s[near_change] = _across_changes(wall_s[near_change], zone)
     return utc_s
-
-
-def _offset_s(zone: tzinfo, wall: datetime) -> float:
-    offset = zone.utcoffset(wall)
-    return offset.total_seconds() if offset else 0.0
 
 
 def _across_changes(wall_s: Array, zone: tzinfo) -> Array:
