@@ -67,6 +67,7 @@ class History:
         self._local_time = local_time[: self._length + horizon_steps]
         self._step_minutes, self._horizon = step_minutes, horizon_steps
         self._noises: dict[int, dict[str, Array]] = {}
+        self.fits: dict[str, Coefficients] = {}  # another's serve as far as its days are the same
 
     def mean(self, at: Array, steps: int) -> dict[str, Array]:
         """The expected values, each [steps, len(at)]; row k is for index `at + k`."""
@@ -116,7 +117,8 @@ class History:
             for name, values in self._series.items()
         }
         add_peers([tables[name] for name in self._loads])
-        return {name: (each, fit(each, self._priors[name])) for name, each in tables.items()}
+        self.fits = self.fits or {name: fit(it, self._priors[name]) for name, it in tables.items()}
+        return {name: (each, self.fits[name]) for name, each in tables.items()}
 
     @cached_property
     def _seen(self) -> Array:

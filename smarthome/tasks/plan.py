@@ -58,6 +58,8 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         "timezone": planner.timezone,
         "step_minutes": config.home.clock.step_minutes,
         "power_kw": schedule.power_kw,
+        "heat_to_c": schedule.heat_to_c,
+        "cool_to_c": schedule.cool_to_c,
         "expected_bill_cents": schedule.bill.get("total_cents"),
         "bill": schedule.bill,
         "notes": schedule.notes,
@@ -65,6 +67,8 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     folder.write_table("plan.csv", schedule.table)
     folder.write_json("plan.json", metrics | {"steps": schedule.table.to_dict("records")})
     rows = {f"{name} now (kW)": power_kw for name, power_kw in schedule.power_kw.items()}
+    rows |= {f"{name}: heat to (°C)": value for name, value in schedule.heat_to_c.items()}
+    rows |= {f"{name}: cool to (°C)": value for name, value in schedule.cool_to_c.items()}
     rows |= {label(part): cents for part, cents in schedule.bill.items() if cents}
     summary = pd.DataFrame(rows.items(), columns=[f"From {metrics['start']}", "Expected"])
     folder.write_table("summary.csv", summary)

@@ -118,3 +118,66 @@ def test_one_temperature_holds_for_all_of_a_zone(tmp_path):
 def test_a_state_that_is_none_is_refused(planner_on, state, message):
     with pytest.raises(SmarthomeError, match=message):
         planner_on(series_table(20)).plan("2024-01-15T19:00", state)
+
+
+def test_a_planner_that_runs_on_plans_as_a_new_one_would(planner_on):
+    table, times = series_table(20), pd.date_range("2024-01-01", periods=480, freq="h")
+    cut = table.copy()
+    cut.loc[24 * 14 - 3 :, ["load_kw", "outdoor_c"]] = np.nan
+    running, series = planner_on(cut), {"house": "load_kw", "outdoor_c": "outdoor_c"}
+    # Each reading comes an hour late, and at 03:00 one of an earlier day is corrected.
+    for row in range(24 * 14 - 2, 24 * 14 + 5):
+        rows = [row - 1]
+        if row == 24 * 14 + 3:
+            table.loc[row - 40, "load_kw"] += 3
+            rows.append(row - 40)
+        cut.loc[rows] = table.loc[rows]
+        new = {name: table.loc[rows, key].set_axis(times[rows]) for name, key in series.items()}
+        ours = running.plan(times[row], measured=new, hours=4).table
+        pd.testing.assert_frame_equal(ours, planner_on(cut).plan(times[row], hours=4).table)
+    with pytest.raises(SmarthomeError, match="house should be numbers"):
+        running.plan(times[row], measured={"house": "unavailable"})
+
+
+TWO_MASSES = {"heat_loss_kw_per_c": 0.2, "time_constant_hours": 5, "mass_kwh_per_c": 6}
+TWO_MASSES |= {"mass_coupling_kw_per_c": 1, "mass_loss_share": 1}  # so G is 0.25 kW/°C
+HEATER = {"kind": "heater", "zone": "house", "max_kw": 12, "setpoint_c": 20, "max_c": 23}
+FREEZING = ("weather=constant", "weather.range_c=[0,0]")
+
+
+def test_the_second_mass_is_carried_from_call_to_call(tmp_path):
+    house = home_file(tmp_path, {"heat": HEATER}, zones={"house": TWO_MASSES})
+    weather = tmp_path / "weather.csv"
+    series_table(20).assign(outdoor_c=5.0)[["time", "outdoor_c"]].to_csv(weather, index=False)
+    planner = smarthome.planner([house, *CHEAP_NIGHTS, "weather=file", f"weather.path={weather}"])
+
+    def mass_c(time, **state):
+        return planner.plan(f"2024-01-15T{time}", {"heat": state}, hours=0).table["heat.mass_c"][0]
+
+    # Settled, it is (K·20 + G·5) / (K + G); its time constant is 6 / 1.25 = 4.8 hours.
+    assert mass_c("08:00", indoor_c=20) == pytest.approx(17)
+    assert mass_c("09:00", indoor_c=25, mass_c=10) == 10
+    assert mass_c("09:30", indoor_c=25) == pytest.approx(10)  # the same step
+    assert mass_c("12:00", indoor_c=25) == pytest.approx(21 - 11 * np.exp(-3 / 4.8))
+    assert mass_c("07:00", indoor_c=20) == pytest.approx(17)  # an earlier time starts afresh
+
+
+def test_set_points_follow_the_plan_and_guard_the_band(tmp_path):
+    zone = {"heat_loss_kw_per_c": 0.2, "time_constant_hours": 30}
+    house = home_file(tmp_path, {"heat": HEATER}, zones={"house": zone})
+    planner = smarthome.planner([house, *CHEAP_NIGHTS, *FREEZING])
+    plan = planner.plan("2027-01-15T05:00", {"heat": {"indoor_c": 22}}, hours=6)
+    setpoints, indoor = plan.table["heat.heat_to_c"], plan.table["heat.indoor_c"]
+    assert plan.heat_to_c == {"heat": setpoints[0]} and not plan.cool_to_c
+    assert setpoints[0] == pytest.approx(min(indoor[1], 23)) and setpoints[0] > 22.5  # pre-heating
+    assert setpoints.between(20, 23).all()
+    assert planner.plan("2027-01-15T12:00", {"heat": {"indoor_c": 30}}).heat_to_c == {"heat": 20}
+
+
+@pytest.mark.parametrize("indoor_c", [10, 35])
+def test_a_reversible_heat_pump_has_two_set_points(tmp_path, indoor_c):
+    pump = PARTS["heat_pump"] | {"reversible": True, "setpoint_c": 20, "max_c": 24}
+    planner = smarthome.planner([home_file(tmp_path, {"pump": pump}), *CHEAP_NIGHTS, *FREEZING])
+    plan = planner.plan("2027-01-15T12:00", {"pump": {"indoor_c": indoor_c}}, hours=0)
+    assert plan.power_kw["pump"] > 0
+    assert (plan.heat_to_c, plan.cool_to_c) == ({"pump": 20}, {"pump": 24})
