@@ -21,7 +21,7 @@ from benchmarks.peers import peer_command
 from smarthome.homes.tariffs.meter import Meter
 
 REQUIREMENTS = ("ochre-nrel==0.9.2", "pyarrow<21")
-UNIT = "a month"
+UNIT = "in 28 days"
 TEST_START = pd.Timestamp("2018-02-01T00:00-07:00")  # OCHRE keeps standard time all year
 MONTH = pd.Timedelta(days=28)
 STEP_MINUTES = 15
@@ -174,7 +174,7 @@ def bill_dollars(log: pd.DataFrame, home: list[str]) -> float:
 
 
 def degree_hours(log: pd.DataFrame) -> float:
-    return float((log["end_c"] - log["end_c"].clip(LOW_C, HIGH_C)).abs().sum() * STEP_HOURS)
+    return (log["end_c"] - log["end_c"].clip(LOW_C, HIGH_C)).abs().sum() * STEP_HOURS
 
 
 def _run(*overrides: str, folder: Path) -> Any:
