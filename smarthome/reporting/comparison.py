@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from smarthome.evaluation.bootstrap import PairedBootstrap, day_blocks, estimate
+from smarthome.evaluation.robust import interquartile_mean
 from smarthome.evaluation.savings import comfort_lost
 from smarthome.evaluation.statistics import NOT_MEASURES, regret
 from smarthome.reporting.labels import interval, label, number
+from smarthome.reporting.pairs import PAIRS, pair_table, with_interval
 from smarthome.reporting.summary import caveat_label, for_terminal
 from smarthome.schema import Array
 from smarthome.storage.folder import RunFolder
@@ -18,6 +20,7 @@ FEWEST_DAYS_RESAMPLED = 10
 OBJECTIVE = "objective."
 HEADLINES = {
     "return": "Return",
+    "return_iqm": "Interquartile mean",
     "gain_over_rule": "Gain over rule",
     "gain_over_timer": "Gain over timer",
     "wrong_model_cost": "Lost to the wrong model",
@@ -57,9 +60,13 @@ def save_comparison(
     table = compare(tables, counterparts, bootstrap)
     table.insert(1, "agent", [arm["agent"] for arm in arms])
     table.insert(2, "seeds", [arm["eval"]["seeds"] for arm in arms])
+    table["training_episodes"] = [arm["train"].get("episodes", 0) for arm in arms]
+    table["training_steps"] = [arm["train"]["env_steps"] for arm in arms] // table["seeds"]
     table["training_seconds"] = [arm["train"]["seconds"] for arm in arms]
     table["decision_seconds"] = [arm["decisions"]["seconds_each"] for arm in arms]
     folder.write_table("comparison.csv", table)
+    if len(tables) > 1:
+        folder.write_table(PAIRS, pair_table(tables, bootstrap))
     episodes = pd.concat(tables, names=["arm"]).reset_index("arm")
     folder.write_table("episodes.csv", episodes.drop(columns="optimal_return", errors="ignore"))
     scored = f"{len(baseline)} {'days' if is_span else 'episodes'}"
@@ -93,7 +100,7 @@ def compare(
             measures[loss] = means[spared]["return"] - own["return"]
         row: dict[str, Any] = {"arm": name}
         for measure, values in measures.items():
-            row |= dict(zip(_columns(measure), estimate(values), strict=True))
+            row |= with_interval(measure, estimate(values))
         rows.append(row)
     table = pd.DataFrame(rows)
     first = ["arm", *(c for measure in HEADLINES if measure in table for c in _columns(measure))]
@@ -124,6 +131,7 @@ def _means(
         columns["regret"] = columns["optimal_return"] - columns["return"]
     values = np.array(list(columns.values())).reshape(len(columns), seeds, -1)
     means = dict(zip(columns, bootstrap.means(values, arm), strict=True))
+    means["return_iqm"] = interquartile_mean(values[0], bootstrap, arm)
     if optimal is not None:
         best = means.pop("optimal_return")
         if regret(columns["return"], columns["optimal_return"])["regret_pct"] is not None:
@@ -166,6 +174,9 @@ def _as_text(table: pd.DataFrame, scored: str) -> pd.DataFrame:
     for measure in sorted(measures, key=lambda name: not name.startswith(OBJECTIVE)):
         rows.append([measure_label(measure), *map(number, table[measure])])
     rows.append(["Seeds", *map(str, table["seeds"])])
+    for unit in ("episodes", "steps"):
+        counts = table[f"training_{unit}"]
+        rows.append([f"Training {unit} a seed", *(f"{n:,}" if n else number(None) for n in counts)])
     rows.append(["Training (s)", *(number(s or None) for s in table["training_seconds"])])
     rows.append(["Decision (µs)", *(number(1e6 * s) for s in table["decision_seconds"])])
     return pd.DataFrame(rows, columns=[f"Mean of {scored}", *table["arm"]])
@@ -176,6 +187,8 @@ def _notes(metrics: dict[str, Any], table: pd.DataFrame, resampled: str) -> list
     notes = [f"Intervals: a paired bootstrap over {resampled}{seeds}."]
     if ((table["training_seconds"] > 0) & (table["seeds"] == 1)).any():
         notes.append("With one seed, an interval leaves out the luck of training; see seeds=.")
+    if helped := [name for name, arm in metrics["arms"].items() if "transfer" in arm["train"]]:
+        notes.append(f"Episodes and steps leave out what the transfer took: {', '.join(helped)}.")
     if note := next(iter(metrics["arms"].values()))["eval"]["optimum_note"]:
         notes.append(f"Regret is against: {note}.")
     if "saved_cents" in table:

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 
 from smarthome.reporting.comparison import OBJECTIVE, comparison_title, measure_label
 from smarthome.reporting.figures import COLOURS, GREY, figure
+from smarthome.reporting.learning_curves import CURVES, draw_learning_curves
 from smarthome.storage.folder import RunFolder
 
 GAINS = ("gain_over_rule", "gain_over_timer", "wrong_model_cost", "forecast_cost", "regret")
 SAVINGS = ("saved_cents", "saved_vs_timer_cents", "comfort_lost")
-IN_REWARD = ("return", *GAINS)
+IN_REWARD = ("return", "return_iqm", *GAINS)
 PANELS = (*IN_REWARD, "cost_cents", *SAVINGS)
 
 
@@ -25,6 +26,9 @@ def draw_comparison(folder: RunFolder, metrics: dict[str, Any]) -> None:
     with figure(folder, "returns") as drawing:
         _draw_returns(drawing.subplots(), folder.read_table("episodes.csv"), list(table["arm"]))
         drawing.suptitle(heading, wrap=True)
+    if folder.has(CURVES):
+        colours = {name: _colour(arm) for arm, name in enumerate(table["arm"])}
+        draw_learning_curves(folder, table, colours, heading)
 
 
 def _colour(arm: int) -> str:

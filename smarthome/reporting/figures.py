@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib
@@ -27,9 +28,22 @@ STYLE: Any = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "lines.linewidth": 1.3,
+    "pdf.fonttype": 42,  # TrueType, as publishers ask
     "savefig.dpi": 120,
     "text.parse_math": False,  # users' names stay text
 }
+
+_all_as_pdf = ContextVar("all_as_pdf", default=False)
+
+
+@contextmanager
+def also_as_pdf() -> Iterator[None]:
+    """Inside the block every figure is saved as a PDF too, which takes as long again."""
+    token = _all_as_pdf.set(True)
+    try:
+        yield
+    finally:
+        _all_as_pdf.reset(token)
 
 
 @contextmanager
@@ -41,7 +55,7 @@ def figure(
         drawing = Figure(figsize=size, layout="constrained")
         yield drawing
         _spell_out_log_ticks(drawing)
-        for suffix in ("png", "pdf") if pdf else ("png",):
+        for suffix in ("png", "pdf") if pdf or _all_as_pdf.get() else ("png",):
             content = io.BytesIO()
             drawing.savefig(content, format=suffix)
             folder.write_bytes(f"plots/{name}.{suffix}", content.getvalue())

@@ -53,6 +53,7 @@ class CompareOptions(Settings):
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     from smarthome.reporting.comparison import save_comparison
+    from smarthome.reporting.learning_curves import save_curves
     from smarthome.runner.arms import plan
     from smarthome.runner.parallel import run_jobs
 
@@ -74,6 +75,10 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         },
     }
     tables = {name: RunFolder(path).read_table("episodes.csv") for name, path in places.items()}
+    learners = [arm for arm in arms.arms if each[arm.name]["train"]["env_steps"]]
+    save_curves(
+        folder, {it.name: RunFolder(getattr(it, "trained_in", places[it.name])) for it in learners}
+    )
     return metrics | save_comparison(
         folder, metrics, tables, arms.counterparts, config.task.resamples, config.eval.seed
     )

@@ -1,4 +1,7 @@
-"""`task=report source=DIR`: redraw a result's figures from its tables, and write one HTML page."""
+"""`task=report source=DIR`: redraw a result's figures from its tables, and write one HTML page.
+
+It also writes every figure as a PDF, and the tables for a paper.
+"""
 
 import os
 import tempfile
@@ -21,7 +24,9 @@ class ReportOptions(Settings):
 
 def write_report(config: Config, verbose: bool, copy_to: str) -> Path:
     """The page goes into the source's own folder if that can be written, and into `copy_to`."""
+    from smarthome.reporting.figures import also_as_pdf
     from smarthome.reporting.page import PAGE, write_page
+    from smarthome.reporting.paper import PAPER, write_paper_tables
 
     saved = SavedRun.of_source(config)
     source = saved.folder.path
@@ -29,21 +34,23 @@ def write_report(config: Config, verbose: bool, copy_to: str) -> Path:
         if not os.access(source, os.W_OK):
             if not copy_to:
                 raise SmarthomeError(f"{source} is read-only; add hydra.run.dir=DIR for the page")
-            saved = _copy(source, RunFolder(Path(scratch, source.name)))
-        with saved.folder.locked():
-            page = write_page(saved.folder, _redraw(saved))
-    if copy_to:
-        RunFolder(copy_to).write_bytes(PAGE, page)
+            _copy(source, RunFolder(Path(scratch, source.name)), ("**/*",))
+            saved = SavedRun(Path(scratch, source.name))
+        folder = saved.folder
+        with folder.locked(), also_as_pdf():
+            write_paper_tables(folder, metrics := _redraw(saved))
+            write_page(folder, metrics)
+        if copy_to:
+            _copy(folder.path, RunFolder(copy_to), (PAGE, f"{PAPER}/*", "plots/*.pdf"))
     if verbose:
         print(f"Report: {RunFolder(copy_to or source).path / PAGE}")
     return source
 
 
-def _copy(source: Path, place: RunFolder) -> SavedRun:
-    for file in source.rglob("*"):
-        if file.is_file() and file.suffix != ".safetensors":
+def _copy(source: Path, place: RunFolder, patterns: tuple[str, ...]) -> None:
+    for file in [file for pattern in patterns for file in source.glob(pattern)]:
+        if file.is_file() and not file.is_symlink() and file.suffix != ".safetensors":
             place.write_bytes(str(file.relative_to(source)), file.read_bytes())
-    return SavedRun(place.path)
 
 
 def _redraw(saved: SavedRun) -> dict[str, Any]:
