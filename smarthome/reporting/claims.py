@@ -27,6 +27,9 @@ from smarthome.evaluation.statistics import mean_interval
 from smarthome.storage.folder import RunFolder
 
 CLAIMS = "claims.csv"
+PUBLISHED = "the published method"
+OURS = "our variant, not the published method"
+FITTED = "settings chosen to meet the claim"
 Verdict = Literal["holds", "fails", "inconclusive"]
 COLOURS: dict[Verdict, str] = {"holds": "green", "fails": "red", "inconclusive": "yellow"}
 
@@ -36,7 +39,8 @@ class Claim:
     """The claim is true if `measure` lies strictly between `above` and `below`.
 
     `interval` is a 95% interval of `ours`, or NaN where the samples are too few to give one.
-    `over` says what was sampled, such as "10 seeds".
+    `over` says what was sampled, such as "10 seeds". Only a claim that is `about` `PUBLISHED` gives
+    a verdict on its source; the others are counted apart.
     """
 
     text: str
@@ -47,6 +51,7 @@ class Claim:
     over: str
     above: float = -math.inf
     below: float = math.inf
+    about: str = PUBLISHED
 
     @classmethod
     def over_seeds(
@@ -107,6 +112,7 @@ class Claim:
             **{key: float(x) if math.isfinite(x) else None for key, x in numbers.items()},
             "over": self.over,
             "verdict": self.verdict,
+            "about": self.about,
         }
 
 
@@ -114,14 +120,16 @@ def report_claims(claims: Sequence[Claim], folder: RunFolder) -> list[dict[str, 
     """Save `claims.csv` and show it. Returns the value for the metrics' `claims` key."""
     records = [claim.record() for claim in claims]
     folder.write_table(CLAIMS, pd.DataFrame(records))
-    folder.say(_for_terminal(claims))
+    for about in dict.fromkeys(claim.about for claim in claims):
+        folder.say(_for_terminal([claim for claim in claims if claim.about == about]))
     return records
 
 
 def _for_terminal(claims: Sequence[Claim]) -> Table:
     counts = Counter(claim.verdict for claim in claims)
     tally = ", ".join(f"{verdict}: {counts[verdict]}" for verdict in COLOURS)
-    table = Table(title=f"Claims ({tally})", title_justify="left", box=box.HORIZONTALS)
+    title = f"Claims ({tally})\nTested on {claims[0].about}"
+    table = Table(title=title, title_justify="left", box=box.HORIZONTALS)
     table.show_lines, table.show_header = True, False
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")

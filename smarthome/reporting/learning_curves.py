@@ -86,7 +86,7 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, x: str, colour: str) -> Any:
 
 
 def _frame(axes: Axes, curves: pd.DataFrame, levels: pd.Series) -> None:
-    """An untrained policy can be a hundred times worse than a trained one, and lies off the axis."""
+    """An untrained policy can be a hundred times worse than a trained one: it lies off the axis."""
     late = curves["episode"] >= curves.groupby("arm")["episode"].transform("max") / 2
     low, high = (end([*curves["return"][late], *levels]) for end in (min, max))
     high = max(high, curves["return"].max())

@@ -28,11 +28,15 @@ def gains(scratch: pd.DataFrame, transfer: pd.DataFrame) -> pd.DataFrame:
         for probes in (scratch, transfer)
     )
     threshold, episodes = alone.iloc[-1].mean(), helped.index.to_numpy()
-    shares = [share_to_reach(episodes, helped[seed].to_numpy(), threshold) for seed in helped]
+    scratch_pct, transfer_pct = (
+        [100 * share_to_reach(episodes, arm[seed].to_numpy(), threshold) for seed in arm]
+        for arm in (alone, helped)
+    )
     columns = {
         "jumpstart": helped.iloc[0] - alone.iloc[0],
         "final_gain": helped.iloc[-1] - alone.iloc[-1],
-        "time_to_threshold_pct": 100 * np.array(shares),
+        "time_to_threshold_pct": transfer_pct,
+        "scratch_time_to_threshold_pct": scratch_pct,
         "reached": helped.max() >= threshold,
         "scratch_final": alone.iloc[-1],
         "transfer_start": helped.iloc[0],

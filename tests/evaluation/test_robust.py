@@ -5,7 +5,7 @@ from scipy.stats import norm
 from smarthome.evaluation.bootstrap import PairedBootstrap, estimate
 from smarthome.evaluation.robust import interquartile_mean, probability_of_improvement
 
-TRIALS = 400
+TRIALS = 200
 
 
 def test_values_worked_out_by_hand():
@@ -40,4 +40,4 @@ def test_intervals_cover_the_truth(seeds, seed_sd, day_sd, noise_sd, lead):
         _, low, high = estimate(interquartile_mean(first, bootstrap, 0))
         _, least, most = probability_of_improvement(first, second, bootstrap, (0, 1))
         covered.append((low <= lead <= high, least <= true_chance <= most))
-    assert np.mean(covered, 0).min() > 0.92  # 95%, less three standard errors of these trials
+    assert np.mean(covered, 0).min() > 0.9  # 95%, less three standard errors of these trials

@@ -1,15 +1,18 @@
 import os
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 from scipy import stats
 
 import smarthome
 from smarthome import SmarthomeError
 from smarthome.cli import main
 from smarthome.config.compose import configure
+from smarthome.config.hydra_api import plugin_setting
 from smarthome.config.registries import AGENTS
 from smarthome.runner import launchers
 from smarthome.runner.jobs import Results
@@ -176,3 +179,15 @@ def test_a_requeued_job_is_awaited_when_an_earlier_one_dies(tmp_path):
     launchers._see_through(SimpleNamespace(launch=launch), tickets, {0, 1}, paths)
     assert [RunFolder(path).finished for path in paths] == [False, True]
     assert [tickets.file(n, "ended").read_text() for n in (0, 1)] == [launchers.DIED, ""]
+
+
+@pytest.mark.parametrize(("device", "gpus"), [("cpu", None), ("cuda", 1)])
+def test_a_cluster_is_asked_for_a_gpu_when_a_job_needs_one(tmp_path, device, gpus):
+    RunFolder(tmp_path).write_config(configure([*QUICK, f"device={device}"]).plain)
+    threads, needed = launchers._needs([tmp_path])
+    for name, key in (("submitit_slurm", "gpus_per_node"), ("ray", "ray.remote.num_gpus")):
+        settings = OmegaConf.load(Path(__file__).parents[2] / f"conf/launcher/{name}.yaml")
+        _, config = plugin_setting(
+            tmp_path, {"launcher": OmegaConf.to_container(settings)}, threads=threads, gpus=needed
+        )
+        assert OmegaConf.select(config.hydra.launcher, key) == gpus

@@ -46,6 +46,7 @@ def test_a_claim_fails_when_the_home_makes_it_false(study):
 def test_chapter_6_replays_the_episodes_that_scored_worst(study):
     results = study("experiment=thesis_ch6", "task.quick=true", "eval.optimum=false", "plots=false")
     assert all((results.path / f"tables/fig_6_{n}.csv").exists() for n in range(4, 25))
+    assert results["claims"][-1]["ours"] == pytest.approx(94, abs=8)  # a random policy's contracts
     scored = results.table("tables/fig_6_22").query("agent == 'madrl' and seed == 0")
     worst = scored.sort_values("return").head(7)
     replayed = results.table("tables/fig_6_24").drop_duplicates("episode")

@@ -113,6 +113,7 @@ def test_arms_score_as_their_own_runs_do(tiny_run, price_file):
     assert table.loc["optimal", "regret"] == pytest.approx(0, abs=1e-9)
     assert list(table["training_seconds"] > 0) == [False, False, True]
     assert {plot.stem for plot in results.path.glob("plots/*")} == {
+        "curves",
         "comparison",
         "objectives",
         "returns",

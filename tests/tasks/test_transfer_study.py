@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import smarthome
+from smarthome.reporting.claims import OURS
 from smarthome.reporting.transfer_gains import gains, summarise_gains
 from smarthome.runner.jobs import Results
 
@@ -80,4 +81,5 @@ def test_nrel_transfer_trains_both_arms_of_each_case(quick):
     gain = runs["transfer"]["eval"]["return_mean"] - runs["scratch"]["eval"]["return_mean"]
     table = study.table("tables/table_3").set_index("case")
     assert table.loc["penalty 4", "final_gain"] == pytest.approx(gain)
-    assert len(study["claims"]) == 5
+    assert len(study["claims"]) == 10
+    assert {claim["about"] for claim in study["claims"]} == {OURS}

@@ -1,6 +1,7 @@
 """An outside learner's state as tensors and JSON, so that a checkpoint needs no pickle."""
 
-from collections import deque
+from collections import deque, namedtuple
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ def pack(value: Any, tensors: dict[str, Tensor]) -> Any:
         items = [pack(item, tensors) for item in value]
         if isinstance(value, deque):
             return {"deque": items, "maxlen": value.maxlen}
+        if hasattr(value, "_fields"):
+            return {"tuple": items, "fields": list(value._fields)}
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, SCALARS):
         return value
@@ -54,9 +57,17 @@ def unpack(packed: Any, tensors: dict[str, Tensor], device: str) -> Any:
             return dict(each(items))
         case {"deque": items, "maxlen": maxlen}:
             return deque(each(items), maxlen)
+        case {"tuple": items, "fields": fields}:
+            return _record(tuple(fields))(*each(items))
         case {"tuple": items}:
             return tuple(each(items))
     return packed
+
+
+@cache
+def _record(fields: tuple[str, ...]) -> Any:
+    """A named tuple comes back with its fields, but not its class: a file may name no code."""
+    return namedtuple("Record", fields)
 
 
 def capture(owner: Any, everything: bool) -> dict[str, Any]:
@@ -81,10 +92,6 @@ def capture(owner: Any, everything: bool) -> dict[str, Any]:
         if id(value) in seen or not followed:
             return {}
         seen.add(id(value))
-        if hasattr(value, "_fields") and not is_module and with_data and _is_data(tuple(value)):
-            raise SmarthomeError(
-                f"a checkpoint cannot rebuild a {type(value).__name__}; keep it as a plain tuple"
-            )
         parts = {
             key: state_of(it, with_data and not is_module) for key, it in _parts(value).items()
         }
@@ -109,6 +116,9 @@ def put_back(value: Any, state: dict[str, Any]) -> Any:
             value.update(saved)
             return value
         return saved
+    if isinstance(value, tuple):  # of modules, with some data among them
+        items = put_back(list(value), state)
+        return getattr(value, "_make", tuple)(items)
     if "state_dict" in state:
         value.load_state_dict(state["state_dict"])
     if "bit_generator" in state:
@@ -125,7 +135,7 @@ def put_back(value: Any, state: dict[str, Any]) -> Any:
 
 def _is_data(value: Any) -> bool:
     if isinstance(value, (dict, *SEQUENCES)):
-        return not hasattr(value, "_fields") and all(map(_is_data, _parts(value).values()))
+        return all(map(_is_data, _parts(value).values()))
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype.kind in "biuf"
     return isinstance(value, (Tensor, *SCALARS))

@@ -10,6 +10,7 @@ from smarthome.runner.parallel import run_jobs
 from smarthome.schema import Positive
 from smarthome.storage.folder import RunFolder
 from smarthome.studies import common
+from smarthome.studies.nrel import fidelity
 from smarthome.tasks.transfer_study import Trials, curves_of
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ ARMS = {
 }
 NOTES = (
     "The first two claims are tested twice: with the default observation, whose prospect sensors "
-    "do much of a planner's work, and with the paper's 77 values. By default both train far "
-    "less than the paper did.",
+    "do much of a planner's work, and with the paper's 77 values.",
+    fidelity.NOTE,
 )
 
 
@@ -55,10 +56,13 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     claims = [
         claim
         for arm, inputs in (("scratch", "default observation"), ("weak", "the paper's observation"))
-        for claim in _against_mpc(costs, arm, inputs, config.task.matches_pct)
+        for claim in fidelity.labelled(
+            _against_mpc(costs, arm, inputs, config.task.matches_pct), jobs[arm]
+        )
     ]
+    claims += fidelity.labelled([_enforcement(curves)], jobs["weak"])
     learners = [runs[arm] for arm in ("scratch", "taught", "weak", "strong")]
-    return common.conclude(config, folder, [*claims, _enforcement(curves)], NOTES, learners)
+    return common.conclude(config, folder, claims, NOTES, learners)
 
 
 def _day_ahead_errors(job: Config) -> "pd.DataFrame":

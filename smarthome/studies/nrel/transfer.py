@@ -11,6 +11,7 @@ from smarthome.runner.parallel import run_jobs
 from smarthome.schema import Count, Positive
 from smarthome.storage.folder import RunFolder
 from smarthome.studies import common
+from smarthome.studies.nrel import fidelity
 from smarthome.tasks.transfer_study import Trials, curves_of, started_from
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ NOTES = (
     "on the training days. An untrained network's most likely actions are far worse than random "
     "ones, so table 3 also gives the jumpstart as the paper measures it.",
     "Gains depend on the training budget, which by default is far smaller than the paper's.",
+    fidelity.NOTE,
 )
 
 
@@ -79,7 +81,8 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     tables = {name: curves[curves["case"].isin(cases)] for name, cases in FIGURES.items()}
     common.save_tables(folder, tables | {"trials": trials, "table_3": _table_3(trials)})
     _show(trials, folder)
-    claims = _claims(trials, config.task.fast_pct)
+    source_episodes = source["benchmark"]["train"]["episodes"]
+    claims = fidelity.labelled(_claims(trials, config.task.fast_pct, source_episodes), job)
     return common.conclude(config, folder, claims, NOTES, [*source.values(), *runs.values()])
 
 
@@ -145,7 +148,7 @@ def _show(trials: "pd.DataFrame", folder: RunFolder) -> None:
     folder.say(for_terminal(pd.DataFrame(shown), "Table 3: cents, with 95% intervals over trials"))
 
 
-def _claims(trials: "pd.DataFrame", fast_pct: float) -> list["Claim"]:
+def _claims(trials: "pd.DataFrame", fast_pct: float, source_episodes: int) -> list["Claim"]:
     from smarthome.reporting.claims import Claim
 
     def mean(column: str, *cases: str) -> "pd.Series":
@@ -156,12 +159,16 @@ def _claims(trials: "pd.DataFrame", fast_pct: float) -> list["Claim"]:
 
     time, others = "time_to_threshold_pct", [case for case in PUBLISHED if case != "case 32"]
     return [
-        claim(
-            "Transfer converges sooner",
-            "20.3%",
-            "time to threshold (%), mean of the six cases",
-            mean(time, *PUBLISHED),
-            below=100,
+        # Both times are capped at 100%, so a transfer that does nothing has no lead on average.
+        *(
+            claim(
+                f"Transfer converges sooner in {case}",
+                f"{published_pct:g}% of the training",
+                f"time to threshold (%), scratch minus transfer from {source_episodes:,} episodes",
+                mean(f"scratch_{time}", case) - mean(time, case),
+                above=0,
+            )
+            for case, (_, _, published_pct) in PUBLISHED.items()
         ),
         claim(
             "Transfer ends higher",
@@ -185,10 +192,10 @@ def _claims(trials: "pd.DataFrame", fast_pct: float) -> list["Claim"]:
             below=fast_pct,
         ),
         claim(
-            "The gain shrinks in case 32",
-            "22.6 cents",
-            "final gain (cents), mean of the other five cases minus case 32",
-            mean("final_gain", *others) - mean("final_gain", "case 32"),
+            "Transfer saves less time in case 32",
+            "79.1 points",
+            "time to threshold (%), case 32 minus the mean of the other five",
+            mean(time, "case 32") - mean(time, *others),
             above=0,
         ),
     ]

@@ -1,6 +1,6 @@
 """`experiment=thesis_ch5`: one trained heater agent under four sets of weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
@@ -126,10 +126,10 @@ def measures_by_seed(config: Config, steps: dict[str, "pd.DataFrame"]) -> "pd.Da
 
 
 def _claims(config: Config, by_seed: "pd.DataFrame") -> list["Claim"]:
-    from smarthome.reporting.claims import Claim
+    from smarthome.reporting.claims import FITTED, Claim
 
     options: ThesisCh5Options = config.task
-    return [
+    claims = [
         Claim.over_seeds(
             "The training weights give a midday dip",
             "a dip in every episode",
@@ -159,6 +159,7 @@ def _claims(config: Config, by_seed: "pd.DataFrame") -> list["Claim"]:
             *options.settled_c,
         ),
     ]
+    return [replace(claim, about=FITTED) for claim in claims]
 
 
 def _midday(config: Config) -> Window:

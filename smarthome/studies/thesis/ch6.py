@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from smarthome.config.compose import configure
 from smarthome.config.schema import Config
 from smarthome.runner.parallel import run_jobs
 from smarthome.storage.folder import RunFolder
@@ -17,7 +18,7 @@ METRIC_NOTE = (
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     from smarthome.reporting.summary import for_terminal
     from smarthome.studies.thesis import ch6_tables as tables
-    from smarthome.studies.thesis.ch6_claims import claims
+    from smarthome.studies.thesis.ch6_claims import claims, random_policy_claim
 
     options: ThesisCh6Options = config.task
     job = common.training_job(config, options.quick_size.overrides(options.quick))
@@ -26,6 +27,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     episodes = options.quick_size.eval_episodes if options.quick else options.random_weight_episodes
     at_random = ["weights=random", f"eval.episodes={episodes}", "eval.trajectories=1"]
     jobs = {f"{name}_random": common.evaluation_job(trained[name], at_random) for name in AGENTS}
+    jobs["random"] = configure(["agent=random", "transfer=none", "eval.optimum=false"], job.plain)
     reweighted = run_jobs(jobs, folder)
 
     records = tables.read_records(
@@ -39,6 +41,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     folder.write_table("agents.csv", summary)
     folder.say(for_terminal(summary, f"Means over {job.seeds} seeds"))
     found = claims(options, by_seed, records.worst)
+    found.append(random_policy_claim(options, reweighted["random"].table("episodes")))
     return common.conclude(config, folder, found, [METRIC_NOTE], list(trained.values()))
 
 

@@ -88,3 +88,14 @@ def claims(options: ThesisCh6Options, by_seed: pd.DataFrame, worst: pd.DataFrame
             below=options.little_comfort_weight,
         ),
     ]
+
+
+def random_policy_claim(options: ThesisCh6Options, episodes: pd.DataFrame) -> Claim:
+    """No learner is involved, so this tests the home itself."""
+    return Claim.over_seeds(
+        "A random policy fails about 94% of its contracts",
+        "approximately 94%",
+        "contracts failed (%)",
+        episodes.groupby("seed")[FAILED].mean(),
+        *options.about_94_pct,
+    )

@@ -21,6 +21,7 @@ class ThesisCh6Options(Settings):
     full_charge_pct: Positive
     about_20_pct: tuple[float, float]
     little_comfort_weight: Positive
+    about_94_pct: tuple[float, float] = (92, 96)
 
     def check(self, config: Config) -> None:
         common.require(config, env="heater_ev", agent="madrl")

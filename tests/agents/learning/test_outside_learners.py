@@ -3,7 +3,7 @@
 import json
 import runpy
 import sys
-from collections import deque
+from collections import deque, namedtuple
 from functools import partial
 from pathlib import Path
 
@@ -131,6 +131,8 @@ def test_a_snapshot_survives_json():
             self.rng, self.log_alpha = np.random.default_rng(fill), torch.tensor(1.0 * fill)
             self.data = {3: (fill, None, float("inf")), "rows": [np.full(2, fill), np.int8(fill)]}
             self.log_alpha.requires_grad_()
+            self.replay = deque([namedtuple("Step", "reward")(fill)] * fill)
+            self.mixed = (torch.nn.Linear(1, 1), fill)
 
     saved, fresh, tensors = Holder(1), Holder(0), {}
     saved.inner, fresh.inner, parameter = Holder(2), Holder(0), fresh.log_alpha
@@ -138,6 +140,8 @@ def test_a_snapshot_survives_json():
     put_back(fresh, unpack(json.loads(text), tensors, "cpu"))
     np.testing.assert_equal(fresh.data, saved.data)
     assert fresh.log_alpha is parameter and (parameter, fresh.inner.log_alpha) == (1, 2)
+    assert (fresh.replay[0].reward, fresh.mixed[1]) == (1, 1)
+    assert fresh.mixed[0].bias == saved.mixed[0].bias
     assert fresh.inner.rng.random() == saved.inner.rng.random()
 
 
@@ -190,3 +194,13 @@ def test_the_saved_policy_chooses_as_sb3_does(algorithm):
 def test_bad_options_of_sb3_are_refused(tiny_run, option, cause):
     with pytest.raises(smarthome.SmarthomeError, match=cause):
         tiny_run("agent=sb3", option)
+
+
+@pytest.mark.parametrize("algorithm", SB3)
+def test_sb3_learns_to_beat_the_rule(lead_over_rule, algorithm):
+    settings = f"agent.algorithm={algorithm}", "agent.discount=0.5", "agent.batch_size=64"
+    assert lead_over_rule("agent=sb3", *settings, "train.episodes=600") > 0
+
+
+def test_the_example_learns_to_beat_the_rule(example, lead_over_rule):
+    assert lead_over_rule(*REINFORCE, "agent.discount=0.5", "train.episodes=4000") > 0

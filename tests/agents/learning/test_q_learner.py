@@ -153,6 +153,10 @@ def test_a_seed_trains_as_it_would_alone(form):
 
 
 @pytest.mark.parametrize("agent", THESIS_AGENTS)
-def test_it_learns(tiny_run, agent):
-    scores = tiny_run(f"agent={agent}", "seeds=3", "train.episodes=90", "eval.episodes=50")["eval"]
-    assert np.median(scores["return_by_seed"]) > -1500  # random settings give -4,650
+def test_it_learns_to_beat_the_rule(lead_over_rule, agent):
+    quick = [
+        *("network.scale_inputs=true", "network.hidden=[32,32]", "learning_rate=0.003"),
+        *("discount=0.5", "target_every_steps=1", "target_smoothing=0.02", "epsilon.end=0.1"),
+    ]
+    settings = (f"agent.{setting}" for setting in quick)
+    assert lead_over_rule(f"agent={agent}", "seeds=3", "train.episodes=200", *settings) > 0
