@@ -1,6 +1,6 @@
 # A flat with a balcony panel and an evening contract. Copy it, edit it, and run:
 #   smarthome-run env=examples/my_home.yaml agent=mpc
-# docs/homes.md explains every key. Penalties are in cents.
+# docs/homes.md and docs/zones.md explain every key. Penalties are in cents.
 clock: {step_minutes: 30}
 tariff:
   import_fee_cents_per_kwh: 12
@@ -16,13 +16,14 @@ appliances:
                 0.3, 0.2, 0.2, 0.2, 0.4, 0.8, 0.9, 0.7, 0.6, 0.5, 0.4, 0.3]
   balcony:
     kind: solar_panels
-    peak_kw: 0.8
+    peak_kw: 0.8  # lying flat; on a railing, add tilt_deg: 90 and azimuth_deg: 180
   heating:
     kind: heat_pump
     max_kw: 1.2
     heat_loss_kw_per_c: 0.08
     time_constant_hours: 50
     setpoint_c: 21
+    # A night set-back: schedule: [{start_hour: 23, end_hour: 6, min_c: 18}]
     penalty: 10
   hot_water:
     kind: water_heater

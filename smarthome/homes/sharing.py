@@ -257,6 +257,9 @@ class SharedZone(Modulating):
     def sensors(self) -> dict[str, tuple[float, float]]:
         return {}
 
+    def turning_steps(self, clock: Clock) -> set[int]:
+        return {step for it in self.members.values() for step in it.turning_steps(clock)}
+
     def grid(self, clock: Clock, points: int) -> Grid:
         """With the mode of the first member that has one."""
         grids = {name: it.grid(clock, points) for name, it in self.members.items()}

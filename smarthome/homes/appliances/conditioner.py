@@ -152,7 +152,12 @@ class Conditioner(Appliance):
 
     def aim(self, now: Now) -> Band:
         """Its own band where a thermostat is looking, narrowed early enough to get there."""
-        return self._aims.at(now.signals, self.room.foresight(now.clock.step_minutes)[0])
+        step_minutes, (minutes, _) = now.clock.step_minutes, self.room.foresight(now.clock.step_minutes)
+        aim = self._aims.at(now.signals, minutes)
+        if minutes == step_minutes or aim is self._aims:
+            return aim
+        soon = self._aims.at(now.signals, step_minutes)  # looking far ahead must not relax it early
+        return Band(np.maximum(aim.low, soon.low), np.minimum(aim.high, soon.high))
 
     @cached_property
     def _aims(self) -> Band:

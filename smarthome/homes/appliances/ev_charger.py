@@ -172,8 +172,10 @@ class EvCharger(Trips, Adjustable):
         return np.logical_not(state["present"])
 
     def sensors(self) -> dict[str, tuple[float, float]]:
-        week = {"days_to_trip": (0, self.stays_home.sum())} if self.days_at_home else {}
-        return {"present": (0, 1), "soc_kwh": (0, max(self.capacity_kwh, self.start_kwh))} | week
+        sensors = {"present": (0.0, 1.0), "soc_kwh": (0.0, max(self.capacity_kwh, self.start_kwh))}
+        if self.days_at_home:
+            sensors["days_to_trip"] = (0.0, float(self.stays_home.sum()))
+        return sensors
 
     def observe(self, state: State, now: Now) -> State:
         if not self.days_at_home:

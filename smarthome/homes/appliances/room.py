@@ -81,8 +81,8 @@ class Room:
         signals, hours = now.signals, now.clock.step_hours
         after = self.later(state, lift, signals, hours)
         if UNCONDITIONED + self.key in state:
-            free = {key: state.get(UNCONDITIONED + key, 0.0) for key in self.keys}
-            free = self.later(free, 0.0, signals, hours)
+            before = {key: state.get(UNCONDITIONED + key, 0.0) for key in self.keys}
+            free = self.later(before, 0.0, signals, hours)
             after |= {UNCONDITIONED + key: free[key] for key in self.masses}
         return after
 
