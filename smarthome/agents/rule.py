@@ -3,7 +3,7 @@
 import numpy as np
 
 from smarthome.agents.base import Action, Agent, AgentSettings, Problem, View
-from smarthome.homes.appliances.base import TOLERANCE_KWH, Modulating, is_continuous
+from smarthome.homes.appliances.base import TOLERANCE_KWH, Modulating, is_continuous, owner_of
 from smarthome.homes.clock import steps_left
 from smarthome.schema import Array
 
@@ -19,6 +19,12 @@ class Rule(Agent):
         self._in_turn = sorted(
             enumerate(self.home.appliances.items()), key=lambda e: e[1][1].stores_energy
         )
+        # A subclass with a `step_kw` of its own cannot use its parent's short cut.
+        self._own_physics = {
+            name
+            for name, it in self.home.appliances.items()
+            if is_continuous(it) and "drawn_kwh" not in vars(owner_of(it, "step_kw", "drawn_kwh"))
+        }
         # What a step draws never depends on its hidden draws, so any serve.
         self._any_draws = {}
         for name, appliance in self.home.appliances.items():
@@ -96,4 +102,5 @@ class Rule(Agent):
         return kwh.T
 
     def drawn_kwh(self, name: str, appliance: Modulating, power_kw: Array, view: View) -> Array:
-        return appliance.drawn_kwh(view.states[name], power_kw, view.now, self._any_draws[name])
+        drawn = Modulating.drawn_kwh if name in self._own_physics else type(appliance).drawn_kwh
+        return drawn(appliance, view.states[name], power_kw, view.now, self._any_draws[name])

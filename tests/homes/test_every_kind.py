@@ -18,10 +18,13 @@ from smarthome.homes.appliances.base import Outcome, is_continuous
 from smarthome.homes.appliances.battery import Battery
 from smarthome.homes.appliances.converter import CURVES
 from smarthome.homes.appliances.heater import Heater
+from smarthome.homes.clock import Clock
+from smarthome.homes.home import Home
 from smarthome.homes.observation import Observer
 from smarthome.homes.simulator import Simulator
+from smarthome.scenarios.scenario import Scenario
 from tests.agents.planning.program_helpers import EXACT
-from tests.homes.examples import Reckless, random_case
+from tests.homes.examples import ONES, Reckless, random_case
 
 PLUG_IN = Path(__file__).parents[2] / "examples" / "extension" / "pool_extension.py"
 KINDS = [*APPLIANCES.names, "pool_pump"]
@@ -189,3 +192,19 @@ def test_an_empty_subclass_keeps_the_sensors_and_the_equations():
         perfect_foresight_returns(replace(problem, home=it), episodes) for it in (home, branded)
     ]
     assert bounds[0] == pytest.approx(bounds[1])
+
+
+def test_the_rule_knows_what_a_subclass_really_draws():
+    class WithFan(Heater):
+        def step_kw(self, state, power_kw, now, chance):
+            outcome = super().step_kw(state, power_kw, now, chance)
+            return outcome._replace(kwh=outcome.kwh + 0.1)
+
+    battery = Battery(capacity_kwh=500, start_kwh=500, charge_kw=9, discharge_kw=9)
+    heater = WithFan(max_kw=4, heat_loss_kw_per_c=0.1, time_constant_hours=20)
+    home = Home(name="fan", clock=Clock(), appliances={"a": heater, "b": battery}, priced=True)
+    scenario = Scenario(home=home, hourly_price=(10,) * 24, outdoor_range_c=(0, 5))
+    problem = Problem(home=home, weights=ONES)
+    record = play(Rule(AgentSettings(), problem), problem, scenario.spread(0, 2))
+    assert record.kwh[..., 0].min() > 1.5
+    assert record.net_kwh == pytest.approx(0)

@@ -31,7 +31,6 @@ EXACT_LEVELS_PER_POINT = 16
 MOST_MOVES_COUNTED = 1000
 HOURS_PER_YEAR = 8766
 HOLD, CHARGE, DELIVER, FOLLOW = range(4)
-Fade = Annotated[float, Ge(0), Le(0.5)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +50,8 @@ class Battery(Converter, Modulating):
     reserve_share: Share = 0.8
     penalty: NonNegative = 20.0
     wear_cents_per_kwh: NonNegative = 0.0  # of what it delivers
-    fade_per_cycle: Fade = 0.0  # the share of its capacity lost, for each capacity taken out
-    fade_per_year: Fade = 0.0
+    fade_per_cycle: Annotated[float, Ge(0), Le(0.1)] = 0.0  # of its capacity, for each taken out
+    fade_per_year: Annotated[float, Ge(0), Le(0.5)] = 0.0
     shares_inverter_with: str | None = None  # panels with an `inverter_kw`
 
     stores_energy: ClassVar[bool] = True

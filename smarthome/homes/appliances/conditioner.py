@@ -152,7 +152,10 @@ class Conditioner(Appliance):
 
     def aim(self, now: Now) -> Band:
         """Its own band where a thermostat is looking, narrowed early enough to get there."""
-        step_minutes, (minutes, _) = now.clock.step_minutes, self.room.foresight(now.clock.step_minutes)
+        step_minutes, (minutes, _) = (
+            now.clock.step_minutes,
+            self.room.foresight(now.clock.step_minutes),
+        )
         aim = self._aims.at(now.signals, minutes)
         if minutes == step_minutes or aim is self._aims:
             return aim
