@@ -1,8 +1,7 @@
 """A day-ahead plan against EMHASS's, for solar panels, a battery and two deferrable loads.
 
-Both sides get the same forecasts as data, use HiGHS on one thread and stop at a 1% gap, which is
-the default of each. A time covers building and solving the program, not imports. One formula
-prices both plans. EMHASS's battery is continuous; ours has 100 levels each way.
+Both sides get the same forecasts as data and have their default settings, on one thread. A time
+covers building the planner and solving, not imports or compiling. One formula prices both plans.
 """
 
 import json
@@ -15,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.program.planner import plan_episode
-from smarthome.agents.planning.settings import ProgramSettings
+from smarthome.agents.planning.mpc import Mpc
+from smarthome.agents.planning.settings import MpcSettings
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
+from smarthome.evaluation.play import view_of
+from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
@@ -27,15 +28,17 @@ from smarthome.schema import Array
 REQUIREMENT = "emhass==0.18.7"
 HERE = Path(__file__).parent
 ENVIRONMENT = HERE.parent / ".venv-emhass"
-DAYS = 10
-REPEATS = 2
+DAYS = 30
+REPEATS = 3
 LOADS = ("pool_pump", "boiler")
-SETTINGS = ProgramSettings()
+EMHASS_GAP = 0.01
 
 
 def rows() -> list[tuple[str, float, str, float]]:
     """The work with both mean costs, our mean seconds, the peer's name and its mean seconds."""
-    world = build_world(configure([f"env={HERE / 'emhass_home.yaml'}", "agent=rule"]))
+    world = build_world(
+        configure([f"env={HERE / 'emhass_home.yaml'}", "agent=rule", "forecast=perfect"])
+    )
     problem, episodes = world.problem, world.training.spread(seed=0, count=DAYS)
     days = [episodes.take(slice(index, index + 1)) for index in range(DAYS)]
     cents, seconds = [], []
@@ -47,7 +50,7 @@ def rows() -> list[tuple[str, float, str, float]]:
     ours, peer = np.transpose(cents)
     work = (
         f"plan a day with solar, a battery and two loads ({ours.mean():.2f} cents against "
-        f"{peer.mean():.2f}; dearer on {(ours > peer).sum()} of {DAYS} days)"
+        f"{peer.mean():.2f}; {((ours - peer) / np.abs(peer)).max():+.2%} on the worst of {DAYS})"
     )
     our_mean_s, peer_mean_s = np.mean(seconds, axis=0).tolist()
     return [(work, our_mean_s, "EMHASS", peer_mean_s)]
@@ -55,13 +58,14 @@ def rows() -> list[tuple[str, float, str, float]]:
 
 def _our_plan(problem: Problem, day: Episodes) -> tuple[Array, float]:
     """What the plan draws in the simulator, as [steps, appliances], and the time to make it."""
-    seconds = []
+    seconds, simulator = [], Simulator(problem.home, day)
+    view = view_of(simulator, problem)
     for _ in range(REPEATS):
         started = time.process_time()
-        plan = plan_episode(problem, day, SETTINGS)
+        plan = Mpc(MpcSettings(), problem).schedule(view)
+        actions = zip(plan.settings[:, None], plan.power_kw[:, None], strict=True)
         seconds.append(time.process_time() - started)
-    simulator = Simulator(problem.home, day)
-    return np.array([simulator.step(row[None]).kwh[0] for row in plan.settings]), min(seconds)
+    return np.array([simulator.step(*action).kwh[0] for action in actions]), min(seconds)
 
 
 def _cost_cents(home: Home, day: Episodes, kwh: Array) -> float:
@@ -78,7 +82,8 @@ def _cost_cents(home: Home, day: Episodes, kwh: Array) -> float:
     signals = {name: values[: clock.steps, 0] for name, values in day.signals.items()}
     net_kwh = kwh.sum(1) + signals["passive_kw"] * clock.step_hours
     shortfall_cents = battery.penalty * battery.shortfall_kwh(stored_kwh[-1])
-    return float(home.tariff.bill_cents(net_kwh, signals["price"]).sum() + shortfall_cents)
+    prices = np.where(net_kwh > 0, signals[IMPORT_PRICE], signals[EXPORT_PRICE])
+    return float(net_kwh @ prices + shortfall_cents)
 
 
 def _emhass_plans(home: Home, days: list[Episodes]) -> list[dict[str, Any]]:
@@ -100,10 +105,10 @@ def _emhass_plans(home: Home, days: list[Episodes]) -> list[dict[str, Any]]:
 def _emhass_forecast(home: Home, day: Episodes) -> dict[str, list[float]]:
     signals = {name: values[: home.clock.steps, 0] for name, values in day.signals.items()}
     return {
-        "solar_w": (-1000 * signals["solar"]).tolist(),
-        "load_w": (1000 * signals["household"]).tolist(),
-        "buy": (home.tariff.import_price(signals["price"]) / 100).tolist(),
-        "sell": (home.tariff.export_price(signals["price"]) / 100).tolist(),
+        "solar_w": (-1000 * signals["solar.kw"]).tolist(),
+        "load_w": (1000 * signals["household.kw"]).tolist(),
+        "buy": (signals[IMPORT_PRICE] / 100).tolist(),
+        "sell": (signals[EXPORT_PRICE] / 100).tolist(),
     }
 
 
@@ -112,7 +117,7 @@ def _emhass_config(home: Home) -> dict[str, Any]:
     return {
         "optimization_time_step": home.clock.step_minutes,
         "num_threads": 1,
-        "lp_solver_mip_rel_gap": SETTINGS.gap,
+        "lp_solver_mip_rel_gap": EMHASS_GAP,
         "set_use_pv": True,
         "set_use_battery": True,
         "set_nodischarge_to_grid": False,

@@ -1,6 +1,7 @@
 # The home of benchmarks/emhass.py. The two loads have EMHASS's default powers.
 clock: {step_minutes: 30, episode_hours: 24}
-tariff: {import_fee_cents_per_kwh: 8, export_share: 0.8}
+tariff: {import_fee_cents_per_kwh: 8, export_share: 0.8, curtail: false}
+carry_over: false
 appliances:
   household:
     kind: fixed_load
@@ -16,7 +17,6 @@ appliances:
     start_kwh: 5
     charge_kw: 3
     discharge_kw: 3
-    levels: 100
     charge_efficiency: 0.95
     discharge_efficiency: 0.95
     reserve_share: 1

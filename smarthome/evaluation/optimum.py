@@ -58,9 +58,10 @@ def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     home = problem.home
     if not home.appliances:
         return None
+    reason = OptimalSettings().obstacle(home, problem.weights)
     if home.clock.carries_over:
-        return _span_bound(problem, episodes)
-    if reason := OptimalSettings().obstacle(home):
+        return _span_bound(problem, episodes) if reason else _span_optimum(problem, episodes)
+    if reason:
         kind, compute = "perfect_foresight_bound", _bound_returns
         note = f"a bound that knows every draw; no optimum, since {reason}"
         affordable = BOUNDS_BUDGET_SETTINGS // (home.clock.steps * len(home.appliances))
@@ -76,6 +77,15 @@ def optimum(problem: Problem, episodes: Episodes) -> Optimum | None:
     if len(chosen) < len(episodes):
         note += f"; on {len(chosen)} of {len(episodes)} episodes, {which}"
     return Optimum(returns=returns, kind=kind, note=note)
+
+
+def _span_optimum(problem: Problem, episodes: Episodes) -> Optimum:
+    days = len(episodes.clock.day_starts)
+    if episodes.clock.steps * len(problem.home.appliances) > MOST_SPAN_SETTINGS:
+        return _span_bound(problem, episodes)  # which says why there is none
+    returns = np.repeat(_cached(_optimal_returns, problem, episodes) / days, days)
+    note = "dynamic programming on the whole span; each day has an equal share of it"
+    return Optimum(returns=returns, kind="optimal", note=note, days_in_span=days)
 
 
 def _span_bound(problem: Problem, episodes: Episodes) -> Optimum:

@@ -37,6 +37,8 @@ def _from_format_1(config: dict[str, Any]) -> None:
         config["task"]["quick_step_minutes"] = 60 if config["env"]["name"] == "nrel_home" else None
     if "aggregation" in config["agent"]:
         config["agent"]["ties"] = "first"
+    if config["agent"]["name"] == "mpc":
+        config["agent"]["fallback"] = "milp"
     if str(config["weather"].get("path")).lower().endswith(".epw"):
         config["weather"]["typical_year"] = True
     config["forecast"] = {"name": "published", "day_ahead_hour": None}

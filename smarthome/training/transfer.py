@@ -60,7 +60,7 @@ def learn_from_planner(
             f"transfer=planner teaches a policy network, which agent={config.name('agent')} "
             "lacks; use agent=ppo"
         )
-    if reason := OptimalSettings().obstacle(config.home):
+    if reason := OptimalSettings().obstacle(config.home, config.weights):
         raise SmarthomeError(
             f"transfer=planner needs the exact planner, which cannot plan env={config.home.name} "
             f"since {reason}; use transfer=none or transfer=run"

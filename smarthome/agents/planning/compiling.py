@@ -3,10 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
+from numba import njit, types
 
 # These let loops be vectorised, and keep the meaning of infinity.
 OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz", "nnan"}, "error_model": "numpy"}
+
+
+def given(kind: Any, axes: int) -> Any:
+    """An argument's type. Any strides are accepted, so views need no copy or second compilation."""
+    return types.Array(kind, axes, "A", readonly=True)
 
 
 def compiled(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -22,5 +27,5 @@ def compiled(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A part of a compiled function. Keep it in its caller's file, whose changes numba notices."""
+    """A part of a compiled function. After editing one, delete its callers' compiled code too."""
     return njit(forceinline=True, **OPTIONS)(function)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smarthome.agents.base import Problem
-from smarthome.agents.planning.dp.coupling import is_coupled
+from smarthome.agents.planning.dp.coupling import is_coupled, is_open_ended
 from smarthome.agents.planning.dp.kernels import look_ahead_alone
 from smarthome.agents.planning.dp.outlook import outlook_from, worth
 from smarthome.agents.planning.dp.separate import SeparateSolver
@@ -28,6 +28,11 @@ class DayPlanner:
     def __init__(self, problem: Problem, settings: OptimalSettings | None = None) -> None:
         settings = settings or OptimalSettings()
         settings.check(problem.home)
+        if is_open_ended(problem.home):
+            raise SmarthomeError(
+                f"env={problem.home.name} has continuous power or carries its state over, so it "
+                "has no table of a whole episode; use agent=optimal"
+            )
         if is_coupled(problem.home):
             raise SmarthomeError(
                 f"a contract or a car couples the appliances of env={problem.home.name}, so it "

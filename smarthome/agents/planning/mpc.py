@@ -1,11 +1,17 @@
-"""Model predictive control: plan to the episode's end at every step, on what is known then."""
+"""Model predictive control: plan ahead on what is known, act, and plan again."""
 
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from smarthome.agents.base import Action, Agent, Problem, View
 from smarthome.agents.planning.settings import MpcSettings
 from smarthome.errors import SmarthomeError
 from smarthome.schema import Array
+
+if TYPE_CHECKING:
+    from smarthome.agents.planning.decomposition.planner import DecompositionPlanner
+    from smarthome.agents.planning.decomposition.schedule import ComingSchedule
 
 
 class Mpc(Agent):
@@ -18,7 +24,7 @@ class Mpc(Agent):
 
     def __init__(self, settings: MpcSettings, problem: Problem, seed: int = 0) -> None:
         settings.check(problem.home)
-        self.home = problem.home
+        self.settings, self.problem = settings, problem
         self.method = settings.method_for(problem.home)
         self.planner: Any
         # Each method brings in a library that takes long to import.
@@ -27,9 +33,7 @@ class Mpc(Agent):
 
             self.planner = DynamicPlanner(settings, problem)
         elif self.method == "decomposition":
-            from smarthome.agents.planning.decomposition.planner import DecompositionPlanner
-
-            self.planner = DecompositionPlanner(settings.decomposition, problem)
+            self.planner = self._decomposition
         else:
             from smarthome.agents.planning.program.planner import ProgramPlanner
 
@@ -40,13 +44,25 @@ class Mpc(Agent):
         return self.planner.act(view)
 
     def action_values(self, view: View) -> Array:
-        """As `DynamicPlanner.action_values`."""
-        if self.method != "dp":
+        """[homes, appliances, most settings], with -inf where illegal; see each planner's."""
+        if self.method == "milp":
             raise SmarthomeError(
-                f"mpc plans env={self.home.name} by a mixed-integer program, which gives no value "
-                "for each setting; use method=dp on heater, heater_ev or nrel_home"
+                f"mpc plans env={self.problem.home.name} by a mixed-integer program, which gives "
+                "no value for each setting; use agent.method=auto, and give each appliance a grid"
             )
         return self.planner.action_values(view)
+
+    def schedule(self, view: View, index: int = 0) -> "ComingSchedule":
+        """A fresh plan for one home of the batch, by decomposition whatever the method."""
+        return self._decomposition.schedule(view, index)
+
+    @cached_property
+    def _decomposition(self) -> "DecompositionPlanner":
+        from smarthome.agents.planning.decomposition.planner import DecompositionPlanner
+
+        if self.method != "decomposition":
+            replace(self.settings, method="decomposition").check(self.problem.home)
+        return DecompositionPlanner(self.settings.decomposition, self.problem)
 
     def statistics(self) -> dict[str, Any]:
         return {"method": self.method} | self.planner.statistics()

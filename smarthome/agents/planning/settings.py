@@ -6,12 +6,19 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le
 
 from smarthome.agents.base import AgentSettings
-from smarthome.agents.planning.dp.coupling import JointSpace, is_coupled, obstacle, without_grid
+from smarthome.agents.planning.dp.coupling import (
+    JointSpace,
+    is_coupled,
+    is_open_ended,
+    obstacle,
+    without_grid,
+)
 from smarthome.agents.planning.dp.tables import GriddedAppliance
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.ev_charger import EvCharger
 from smarthome.homes.home import Home
 from smarthome.schema import Count, NonNegative, Positive, Settings, Share
+from smarthome.weights.base import Weights
 
 GridPoints = Annotated[int, Ge(8), Le(20_000)]
 MOST_PLAN_CELLS = 50_000_000
@@ -63,17 +70,17 @@ class GridSettings(AgentSettings):
     coupled_grid_points: GridPoints = 96
     outdoor_spacing_c: NonNegative = 0.5  # coupled homes in constant weather this near share a plan
 
-    def obstacle(self, home: Home) -> str | None:
+    def obstacle(self, home: Home, weights: Weights | None = None) -> str | None:
         """Why dynamic programming cannot plan this home; None if it can."""
-        if reason := obstacle(home):
+        if reason := obstacle(home, weights):
             return reason
-        if self.plan_cells(home) > MOST_PLAN_CELLS:
+        if not is_open_ended(home) and self.plan_cells(home) > MOST_PLAN_CELLS:
             return f"a plan on its grids would pass {MOST_PLAN_CELLS:,} states"
         return None
 
     def plan_cells(self, home: Home) -> int:
         """How many numbers one plan works out, over all its steps."""
-        if is_coupled(home):
+        if is_coupled(home) and not is_open_ended(home):
             return JointSpace(home, self.coupled_grid_points).total_states
         parts = [
             GriddedAppliance(a, home.clock, self.grid_points) for a in home.appliances.values()
@@ -83,8 +90,8 @@ class GridSettings(AgentSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class OptimalSettings(GridSettings):
-    def check(self, home: Home) -> None:
-        if reason := self.obstacle(home):
+    def check(self, home: Home, weights: Weights | None = None) -> None:
+        if reason := self.obstacle(home, weights):
             raise SmarthomeError(f"{reason}; use agent=mpc, or {HOMES_THAT_FIT}")
 
 
@@ -93,12 +100,13 @@ class DecompositionSettings(Settings):
     horizon_hours: Annotated[Positive, Le(744)] = 24.0
     replan_hours: NonNegative = 2.0  # the longest that a plan is kept; 0 plans at every step
     scenarios: Annotated[int, Ge(0), Le(100)] = 8  # 0 plans on the mean forecast alone
-    grid_points: GridPoints = 24
+    grid_points: Annotated[int, Ge(8), Le(1000)] = 32
 
 
 @dataclass(frozen=True, kw_only=True)
 class MpcSettings(GridSettings):
     method: Literal["auto", "dp", "decomposition", "milp"] = "auto"
+    fallback: Literal["decomposition", "milp"] = "decomposition"  # for auto, where dp is not exact
     decomposition: DecompositionSettings = field(default_factory=DecompositionSettings)
     program: ProgramSettings = field(default_factory=ProgramSettings)
 
@@ -106,7 +114,7 @@ class MpcSettings(GridSettings):
         if self.method == "dp" and (reason := self.obstacle(home)):
             raise SmarthomeError(
                 f"agent.method=dp cannot plan it, since {reason}; "
-                f"use agent.method=milp, or {HOMES_THAT_FIT}"
+                f"use agent.method=auto or agent.method=milp, or {HOMES_THAT_FIT}"
             )
         if self.method == "decomposition" and (name := without_grid(home)):
             raise SmarthomeError(
@@ -115,8 +123,9 @@ class MpcSettings(GridSettings):
             )
 
     def method_for(self, home: Home) -> str:
-        if self.method == "auto":
-            if not self.obstacle(home):
-                return "dp"
-            return "milp" if without_grid(home) else "decomposition"
-        return self.method
+        """Of appliances that nothing couples, the decomposition is dynamic programming too."""
+        if self.method not in ("auto", "dp"):
+            return self.method
+        if not self.obstacle(home):
+            return "decomposition" if is_open_ended(home) else "dp"
+        return "milp" if without_grid(home) else self.fallback

@@ -228,6 +228,10 @@ class Battery(Converter, Modulating):
 
         The value of a charge jumps wherever one more move fits, and interpolation blurs the jumps.
         """
+        if not self.levels:  # with the reserve, below which a separate episode's value falls
+            marked_kwh = [self.min_kwh, self.capacity_kwh, self.reserve_share * self.start_kwh]
+            even_kwh = np.linspace(*self._range_kwh, points)
+            return Grid("stored_kwh", self._in_range(np.append(even_kwh, marked_kwh)))
         moves_kwh = self.stored_kw * clock.step_hours
         ends_kwh = np.array([self.min_kwh, self.capacity_kwh])
         levels_kwh = self._reachable_kwh(moves_kwh, clock.steps)

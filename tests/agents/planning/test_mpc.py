@@ -74,5 +74,5 @@ def test_it_can_be_told_to_use_the_program_which_has_no_action_values():
     problem, episode = problem_and_episodes("env=nrel_home", count=1)
     agent = mpc(problem, method="milp")
     assert agent.statistics()["method"] == "milp"
-    with pytest.raises(SmarthomeError, match="method=dp"):
+    with pytest.raises(SmarthomeError, match="method=auto"):
         agent.action_values(view_of(Simulator(problem.home, episode), problem))

@@ -107,7 +107,8 @@ def test_a_result_does_not_depend_on_the_rest_of_the_batch_or_on_earlier_batches
     [
         ("env.tariff.limit_kw=9", "power limit"),
         ("env.tariff.peak_cents_per_kw=5", "peak charge"),
-        ("env.tariff={billing:net,export_share:0.5}", "imports and exports"),
+        ("env.tariff={billing:net,settlement_minutes:60}", "settled over several steps"),
+        ("env.carry_over=true", "contract couples.*env.carry_over=false"),
         ("env.clock.step_minutes=5", "50,000,000 states"),
     ],
 )

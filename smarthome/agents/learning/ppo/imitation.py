@@ -25,7 +25,7 @@ from smarthome.agents.learning.ppo.rollout import draw_round, roll_out
 from smarthome.agents.learning.ppo.settings import ImitationSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.agents.planning.day_plan import DayPlanner
-from smarthome.agents.planning.dp.coupling import is_coupled
+from smarthome.agents.planning.dp.coupling import is_coupled, is_open_ended
 from smarthome.agents.planning.optimal import Optimal
 from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.homes.appliances.base import State
@@ -95,7 +95,7 @@ class Teacher:
             episodes.signals["day_ahead"] = episodes.signals["price"]
         # Each day's first play is greedy, as the policy will be when it is used.
         greedy = torch.arange(len(episodes) // seeds, device=learner.device) % settings.plays == 0
-        if is_coupled(problem.home):
+        if is_coupled(problem.home) or is_open_ended(problem.home):
             planner, by_step = self._joint_planner(problem), []
 
             def ask(simulator: Simulator) -> None:

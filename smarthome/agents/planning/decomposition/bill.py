@@ -24,6 +24,7 @@ from smarthome.homes.tariffs.terms import DemandTerm
 from smarthome.schema import Array
 
 FAR_KWH = 1e4
+NEVER_MINUTE = np.iinfo(np.int64).max
 WALL_CENTS_PER_KWH = 1e6
 UNIFORM_WIDTH = 12**0.5  # of an even spread whose standard deviation is 1
 MARGIN_DEVIATIONS = 1.0
@@ -79,7 +80,7 @@ class ComingBill:
     meter: Reading | None
     index: int  # of the home, in the meter's arrays
     metered_kwh: float  # in the running contract
-    expected_kwh: Array  # [steps]: a guess at the appliances' load, for the month's tier
+    expected_kwh: Array | float  # [steps]: a guess at the appliances' load, for the month's tier
 
     @cached_property
     def surcharge(self) -> Array | float:
@@ -87,9 +88,10 @@ class ComingBill:
         tariff, surcharge = self.home.tariff, np.zeros(len(self.steps))
         if not tariff.has_tiers:
             return 0.0
-        net_kwh = self.expected_kwh + self._mean(passive_kwh(self.home, self.signals, True))
+        net_kwh = np.zeros(len(self.steps)) + self.expected_kwh
+        net_kwh += np.atleast_2d(passive_kwh(self.home, self.signals, True))[0]
         counted_kwh = net_kwh if tariff.net_metering else net_kwh.clip(min=0)
-        for term in tariff.tier_terms(self._times, self._reading, self.index):
+        for term in tariff.tier_terms(self._times, self.reading, self.index):
             before, after = self._hours_of_month(term.steps)
             per_hour = (term.used_kwh + counted_kwh.sum()) / (before + self._hours)
             coming_kwh = counted_kwh[term.steps].sum() + per_hour * after
@@ -104,8 +106,8 @@ class ComingBill:
         """Of one more kWh imported or exported, unweighted."""
         bought, sold = self.signals[IMPORT_PRICE], self.signals[EXPORT_PRICE]
         if (interval := self._settlement_interval) is not None:
-            past_steps = self._reading.interval_steps[self.index]
-            past = self._reading.interval_prices[:, self.index]
+            past_steps = self.reading.interval_steps[self.index]
+            past = self.reading.interval_prices[:, self.index]
             bought, sold = (
                 _interval_means(price, interval, past_steps, before)
                 for price, before in zip((bought, sold), past, strict=True)
@@ -123,7 +125,7 @@ class ComingBill:
 
     def hinges(self, usual_price: float) -> Hinges:
         slope, rows = self.rows
-        scenarios, steps = self.signals[LOCAL_MINUTE].shape
+        scenarios, steps = max(map(len, self.signals.values())), len(self.steps)
         slopes, (corner, rise) = (
             np.empty((scenarios, steps)),
             np.empty((2, scenarios, len(rows), steps)),
@@ -156,7 +158,7 @@ class ComingBill:
         bought, sold = self.prices
         slope, rows = energy_hinges(self.home, self.signals, weight * bought, weight * sold)
         if (interval := self._settlement_interval) is not None:
-            allowed_kwh = _share(0.0, self._reading.interval_kwh[self.index], interval)
+            allowed_kwh = _share(0.0, self.reading.interval_kwh[self.index], interval)
             rows[0] = rows[0]._replace(allowed_kwh=allowed_kwh, group=interval)
         return slope, rows
 
@@ -167,7 +169,7 @@ class ComingBill:
         weight = self.weights[:, home.channel_index[HOME, "peak"]]
         day_ends = clock.day_ends(np.arange(self.steps.start, self.steps.stop))
         terms = home.tariff.demand_terms(
-            self._times, day_ends, self._reading, self.index, clock.step_minutes
+            self._times, day_ends, self.reading, self.index, clock.step_minutes
         )
         daily_terms = int(day_ends[:-1].sum() + 1) * bool(home.tariff.peak_cents_per_kw)
         for place, term in enumerate(terms):
@@ -216,11 +218,11 @@ class ComingBill:
         month = dates.months(self._times[among.argmax()])
         opens, closes = dates.minutes(dates.month_start(month + np.arange(2))).tolist()
         now = int(self.signals[LOCAL_MINUTE][0, 0])
-        billed_from = closes - (closes - opens) * self._reading.billed_share(month)[self.index]
+        billed_from = closes - (closes - opens) * self.reading.billed_share(month)[self.index]
         return max(now - billed_from, 0) / 60, max((closes - now) / 60 - self._hours, 0.0)
 
     @cached_property
-    def _reading(self) -> Reading:
+    def reading(self) -> Reading:
         """A span's meter knows when its last month ends, which a controller does not."""
         meter, clock = self.meter, self.home.clock
         assert meter is not None
@@ -230,7 +232,9 @@ class ComingBill:
         closes = dates.month_start(meter.first_month + 1)
         days = (closes - self._times[0] + since_start) / np.timedelta64(1, "D")
         shares = np.minimum(days / dates.days_in(meter.first_month), 1.0)
-        return meter._replace(month_shares=shares[None])
+        return meter._replace(
+            month_shares=shares[None], last_minute=meter.last_minute * 0 + NEVER_MINUTE
+        )
 
     @cached_property
     def _settlement_interval(self) -> Array | None:
@@ -247,10 +251,6 @@ class ComingBill:
     @property
     def _hours(self) -> float:
         return len(self.steps) * self.home.clock.step_hours
-
-    @staticmethod
-    def _mean(values: Array | float) -> Array | float:
-        return values[0] if isinstance(values, np.ndarray) else values
 
 
 def _share(allowed_kwh: Array | float, begun_kwh: float, interval: Array) -> Array:

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import float64
 
-from smarthome.agents.planning.compiling import compiled, inlined
+from smarthome.agents.planning.compiling import compiled, given, inlined
 from smarthome.agents.planning.decomposition.kernels import (
     FIRST_REWARD,
     KWH,
@@ -31,32 +32,33 @@ class PresentCost(NamedTuple):
     rises: Array
 
 
-@compiled()
+@compiled(*(given(float64, axes) for axes in (4, 2, 2, 1, 2)), *[float64[:, :]] * 2)
 def appraise(
     fields: Array, probabilities: Array, weights: Array, levels: Array, values: Array,
     kwh: Array, worth: Array,
 ) -> None:  # fmt: skip
-    """Fill `kwh` and `worth` [actions] from true outcomes [fields, outcomes, actions].
+    """Fill `kwh` and `worth` [homes, actions] from true outcomes and the values after them.
 
     Beyond its grid, a value goes on along the last gap's line.
     """
+    homes, count, outcomes, actions = fields.shape
     lower = 0
-    for a in range(fields.shape[2]):
-        kwh[a] = fields[KWH, 0, a]
-        worth[a] = -weights[-1] * kwh[a]
-        for o in range(fields.shape[1]):
-            if probabilities[o] > 0:
-                level = fields[LEVEL, o, a]
+    for n, a in np.ndindex(homes, actions):
+        kwh[n, a] = fields[n, KWH, 0, a]
+        worth[n, a] = -weights[n, -1] * kwh[n, a]
+        for o in range(outcomes):
+            if probabilities[n, o] > 0:
+                level = fields[n, LEVEL, o, a]
                 while lower > 0 and level < levels[lower]:
                     lower -= 1
                 while lower < len(levels) - 2 and level > levels[lower + 1]:
                     lower += 1
                 share = (level - levels[lower]) / (levels[lower + 1] - levels[lower])
-                x = int(fields[PLACE, o, a]) * len(levels) + lower
-                total = values[x] + share * (values[x + 1] - values[x])
-                for field in range(FIRST_REWARD, len(fields)):
-                    total += weights[field - FIRST_REWARD] * fields[field, o, a]
-                worth[a] += probabilities[o] * total
+                x = int(fields[n, PLACE, o, a]) * len(levels) + lower
+                total = values[n, x] + share * (values[n, x + 1] - values[n, x])
+                for field in range(FIRST_REWARD, count):
+                    total += weights[n, field - FIRST_REWARD] * fields[n, field, o, a]
+                worth[n, a] += probabilities[n, o] * total
 
 
 @inlined

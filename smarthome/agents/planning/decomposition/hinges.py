@@ -159,8 +159,8 @@ def step_costs(
 
 @compiled()
 def with_peaks_set(hinges: Hinges, load: Array, multipliers: Array, softness_kwh: float) -> Hinges:
-    """Each demand charge becomes a cap at the peak found, which costs its price in every step."""
+    """Every hinge becomes a cap that each step pays for: a demand charge's at the peak found."""
     raised = excess(hinges, load) - headroom_excess(hinges, load, multipliers, softness_kwh)
-    kind = np.where(hinges.kind == HIGHEST, SUMMED, hinges.kind)
+    kind = np.full_like(hinges.kind, SUMMED)
     slope, corner, rise, blur, group, _, penalty, usual_price = hinges
     return Hinges(slope, corner + raised, rise, blur, group, kind, penalty, usual_price)

@@ -1,28 +1,25 @@
 """Model predictive control by decomposition: plan now and then, and act on the plan's values."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from smarthome.agents.base import Action, Agent, Problem, View
-from smarthome.agents.planning.decomposition.dispatch import (
-    Options,
-    PresentCost,
-    appraise,
-    choose,
-)
-from smarthome.agents.planning.decomposition.horizon import Horizon, HorizonPlan, own_weights
-from smarthome.agents.planning.decomposition.kernels import NEVER
-from smarthome.agents.planning.decomposition.tables import Tabulator
+from smarthome.agents.planning.decomposition.horizon import Horizon
+from smarthome.agents.planning.decomposition.plan import HorizonPlan
+from smarthome.agents.planning.decomposition.present import PresentStep
+from smarthome.agents.planning.decomposition.schedule import ComingSchedule
+from smarthome.agents.planning.decomposition.tables import Tabulator, tabulators_for
 from smarthome.agents.planning.settings import DecompositionSettings
-from smarthome.homes.appliances.base import is_continuous
-from smarthome.homes.clock import Clock, RunningClock
+from smarthome.homes.clock import Clock
+from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.schema import Array
 
-LOYALTY = 0.001
+BILLED_ON = ("passive_kw", "solar_kw", "export_room_kw", IMPORT_PRICE, EXPORT_PRICE)
+SCHEDULE_FINENESS = 4
+FIRST_ROUNDS = 4  # of a first plan, where part of a state follows the plan before
 
 
 class DecompositionPlanner(Agent):
@@ -32,162 +29,110 @@ class DecompositionPlanner(Agent):
     most_homes = 100
 
     def __init__(self, settings: DecompositionSettings, problem: Problem) -> None:
-        self.settings, self.problem, self.home = settings, problem, problem.home
-        steps_in = self.home.clock.steps_in
-        self._horizon_steps = max(steps_in(settings.horizon_hours), 1)
-        self._kept_steps = min(max(steps_in(settings.replan_hours), 1), self._horizon_steps)
-        # Stores go last, since they answer what the others draw.
-        self._names = sorted(self.home.appliances, key=self._turn)
-        self._columns = [list(self.home.appliances).index(name) for name in self._names]
+        self.settings, self.problem, clock = settings, problem, problem.home.clock
+        self._horizon_steps = max(clock.steps_in(settings.horizon_hours), 1)
+        self._kept_steps = max(clock.steps_in(settings.replan_hours), 1)
         self._clock: Clock | None = None
-        self._tabulators: dict[str, Tabulator] = {}
+        self._tabulators: list[Tabulator] = []
         self._plans: dict[int, HorizonPlan] = {}
         self._outgrown: set[int] = set()
         self._last_step, self._tastes = -1, np.zeros(0)
         self._solves, self._solve_seconds = 0, 0.0
 
-    def _turn(self, name: str) -> tuple[bool, bool]:
-        appliance = self.home.appliances[name]
-        return appliance.stores_energy, is_continuous(appliance)
-
     def statistics(self) -> dict[str, Any]:
         return {"solves": self._solves, "solve_seconds": self._solve_seconds}
 
     def act(self, view: View) -> Action:
-        homes, count = view.legal.shape[:2]
-        action = Action(np.zeros((homes, count), int), np.full((homes, count), np.nan))
-        if not count:
+        action = Action(np.zeros(view.legal.shape[:2], int), np.full(view.legal.shape[:2], np.nan))
+        if not self._keep_up(view):
             return action
-        for index, (options, cost) in enumerate(self._present(view)):
-            plan = self._plans[index]
-            actions, kwh, _ = self._choose(plan, view, options, cost)
-            if plan.record(view.now.step, cost, kwh.sum()):
+        present = PresentStep(view, self._plans)
+        for index, plan in self._plans.items():
+            if plan.record(view.now.step, present.costs[index], present.kwh[index].sum()):
                 self._outgrown.add(index)
-            for column, it, chosen, drawn in zip(
-                self._columns,
-                self._tabulators.values(),
-                actions.tolist(),
-                kwh.tolist(),
-                strict=True,
-            ):
-                if not it.continuous:
-                    action.settings[index, column] = chosen
-                elif chosen % 1:
-                    action.power_kw[index, column] = drawn / self.home.clock.step_hours
-                else:
-                    action.power_kw[index, column] = it.acting_actions[int(chosen)]
-        return action
+        return present.action(action)
 
-    def _choose(
-        self, plan: HorizonPlan, view: View, options: Options, cost: PresentCost
-    ) -> tuple[Array, Array, float]:
-        planned_kwh = plan.descent.kwh[:, view.now.step - plan.steps.start].copy()
-        return choose(options, cost, planned_kwh, LOYALTY * plan.descent.hinges.usual_price)
+    def action_values(self, view: View) -> Array:
+        """[homes, appliances, most settings]: the home's value, with the others at their best.
 
-    def _present(self, view: View) -> list[tuple[Options, PresentCost]]:
-        """For each home, what its appliances can do from their true states, and at what cost."""
-        self._keep_up(view)
-        now, homes = view.now, len(view.legal)
-        most = max(len(it.acting_actions) for it in self._tabulators.values())
-        kwh = np.zeros((homes, len(self._names), most))
-        worth, widest_kwh = np.full(kwh.shape, NEVER), np.zeros(len(self._names))
-        for place, (name, it) in enumerate(self._tabulators.items()):
-            state, count = view.states[name], len(it.acting_actions)
-            fields, probabilities = it.outcomes(state, now)
-            weights = own_weights(self.home, name, view.weights, now.signals)
-            for index, plan in self._plans.items():
-                later = plan.values[place][now.step + 1 - plan.steps.start]
-                own = kwh[index, place], worth[index, place]
-                appraise(
-                    fields[index], probabilities[index], weights[index], it.levels, later, *own
-                )
-            if it.continuous:
-                widest_kwh[place] = it.widest_kwh
-            else:
-                worth[:, place, :count][~view.legal[:, self._columns[place], :count]] = NEVER
-        present = []
-        for index in range(homes):
-            signals = {name: values[index] for name, values in now.signals.items()}
-            cost = self._plans[index].present_cost(now.step, signals, view.weights[index])
-            present.append((Options(kwh[index], worth[index], widest_kwh), cost))
-        return present
+        Only the differences between an appliance's settings mean anything. Illegal ones are -inf.
+        """
+        if not self._keep_up(view):
+            return np.zeros(view.legal.shape)
+        return PresentStep(view, self._plans).action_values()
 
-    def _keep_up(self, view: View) -> None:
-        step, tastes = view.now.step, view.situation.tastes
-        if view.now.clock is not self._clock and view.now.clock != self._clock:
-            self._adopt(view.now.clock)
+    def schedule(self, view: View, index: int = 0) -> ComingSchedule:
+        """Plan one home of the batch afresh, from its present state."""
+        self._follow(view)
+        self._plans.pop(index, None)
+        self._plan(view, [index])
+        last = self._tabulators[-1]
+        if last.continuous and not last.draws:  # nothing corrects a schedule as it is followed
+            points = SCHEDULE_FINENESS * self.settings.grid_points
+            self._plans[index].refine_last(Tabulator(last.unit, points, self.problem.home.clock))
+        return ComingSchedule(self._plans[index])
+
+    def _keep_up(self, view: View) -> bool:
+        """Returns whether there is anything to plan."""
+        self._follow(view)
+        if due := [index for index in range(len(view.legal)) if self._is_due(index, view)]:
+            self._plan(view, due)
+        return bool(self._plans)
+
+    def _follow(self, view: View) -> None:
+        """Forget the plans unless this is their batch, at the step after the last or the same."""
+        step, clock, tastes = view.now.step, view.now.clock, view.situation.tastes
+        if clock is not self._clock and clock != self._clock:
+            self._clock, self._plans, points = clock, {}, self.settings.grid_points
+            self._tabulators = tabulators_for(self.problem.home, clock, points, self._horizon_steps)
         if not (step and 0 <= step - self._last_step <= 1 and np.array_equal(tastes, self._tastes)):
             self._plans, self._tastes = {}, tastes.copy()
         self._last_step = step
-        due = [index for index in range(len(view.legal)) if self._is_due(index, view)]
-        if due:
-            self.plan(view, due)
 
     def _is_due(self, index: int, view: View) -> bool:
-        plan = self._plans.get(index)
-        if plan is None:
+        if (plan := self._plans.get(index)) is None:
             return True
         age = view.now.step - plan.steps.start
         surprised = index in self._outgrown or view.now.metered
         return age >= min(self._kept_steps, len(plan.steps)) or (age > 0 and surprised)
 
-    def _adopt(self, clock: Clock) -> None:
-        """Time that runs on has no last step, so plans look past the end of this clock."""
-        self._clock, self._plans = clock, {}
-        if isinstance(clock, RunningClock):
-            clock = replace(clock, piece_ends=(clock.steps + self._horizon_steps,))
-        self.home = self.problem.home.on(clock)
-        self._tabulators = {}
-        for name in self._names:
-            appliance = self.home.appliances[name]
-            grid = appliance.grid(self.problem.home.clock, self.settings.grid_points)
-            assert grid is not None
-            self._tabulators[name] = Tabulator(appliance, grid, clock)
-
-    def plan(self, view: View, homes: list[int]) -> None:
+    def _plan(self, view: View, homes: Sequence[int]) -> None:
+        if not self._tabulators:
+            return
         started, step = time.perf_counter(), view.now.step
-        signals = self._forecast(view, min(self._horizon_steps, self.home.clock.steps - step))
+        most_steps = min(self._horizon_steps, self._tabulators[0].home.clock.steps - step)
+        mean = dict(view.forecast(most_steps))
+        scenarios = self._scenarios(view, most_steps, mean)
         for index in homes:
-            own = {name: values[index] for name, values in signals.items()}
+            signals = {name: values[:, index] for name, values in mean.items()}
             horizon = Horizon(
                 problem=self.problem,
-                home=self.home,
                 tabulators=self._tabulators,
                 view=view,
                 index=index,
-                steps=range(step, step + next(iter(own.values())).shape[1]),
-                signals=own,
+                steps=range(step, step + len(next(iter(signals.values())))),
+                signals=signals,
             )
-            self._plans[index] = HorizonPlan(horizon, self._plans.get(index))
+            plan, rounds = self._plans.get(index), 1
+            if not plan and any(it.follows(horizon.held(it)) for it in self._tabulators):
+                rounds = FIRST_ROUNDS
+            for _ in range(rounds):
+                plan = HorizonPlan(
+                    horizon, {name: it[index] for name, it in scenarios.items()}, plan
+                )
+                self._plans[index] = plan
             self._outgrown.discard(index)
         self._solves += len(homes)
         self._solve_seconds += time.perf_counter() - started
 
-    def _forecast(self, view: View, steps: int) -> Mapping[str, Array]:
-        """[homes, scenarios, steps], the mean first. Scenarios that are all alike are left out."""
-        mean = {name: values.T[:, None] for name, values in view.forecast(steps).items()}
+    def _scenarios(self, view: View, steps: int, mean: Mapping[str, Array]) -> dict[str, Array]:
+        """The bill's signals that are uncertain: [homes, 1 + scenarios, steps], the mean first."""
         if not self.settings.scenarios:
-            return mean
+            return {}
         paths = view.forecast(steps, self.settings.scenarios)
-        varied = {
-            name: values.transpose(1, 2, 0)
-            for name in (
-                "passive_kw",
-                "solar_kw",
-                "export_room_kw",
-                "import_cents_per_kwh",
-                "export_cents_per_kwh",
-            )
-            if name in paths
-            and (values := paths[name]).ndim == 3
-            and (values != values[..., :1]).any()
-        }
-        if not varied:
-            return mean
-        count = 1 + self.settings.scenarios
         return {
-            name: np.concatenate([values, varied[name]], axis=1)
-            if name in varied
-            else np.broadcast_to(values, (len(values), count, values.shape[2]))
-            for name, values in mean.items()
+            name: np.concatenate([mean[name][..., None], values], axis=2).transpose(1, 2, 0)
+            for name in BILLED_ON
+            if name in paths and (values := paths[name]).ndim == 3
+            if (values != values[..., :1]).any()
         }

@@ -8,6 +8,7 @@ from smarthome.agents.planning.dp.tables import GriddedAppliance
 from smarthome.homes.appliances.base import Appliance, distinct_kwh
 from smarthome.homes.home import Home
 from smarthome.schema import Array
+from smarthome.weights.base import Weights
 
 MOST_METER_LEVELS = 256
 MOST_JOINT_SETTINGS = 4096
@@ -18,28 +19,51 @@ def is_coupled(home: Home) -> bool:
     return bool(home.contracts) or any(_is_chancy(a, home) for a in home.appliances.values())
 
 
-def obstacle(home: Home) -> str | None:
-    """Why no grid, however coarse, can plan this home; None if one can."""
-    tariff = home.tariff
-    if home.clock.carries_over:
-        return "its state carries over"
-    if tariff.has_demand_charge:
-        return "it has a peak charge"
-    if tariff.billing == "net" and not tariff.is_linear:
-        return "its one bill prices imports and exports differently"
-    if tariff.export_limit_kw is not None or (home.generators and tariff.curtail):
-        return "its exports may be curtailed"
-    if tariff.limit_kw is not None:
-        return "it has a power limit"
+def is_open_ended(home: Home) -> bool:
+    """Whether it has what the tables of a whole episode lack: continuous power, or no end."""
+    return home.clock.carries_over or any(home.continuous)
+
+
+def obstacle(home: Home, weights: Weights | None = None) -> str | None:
+    """Why no grid, however coarse, can plan this home exactly; None if one can."""
+    if reason := _bills_obstacle(home):
+        return reason
     for name, appliance in home.appliances.items():
-        if len(appliance.objectives) != 1 or appliance.grid(home.clock, 8) is None:
+        many_objectives = len(appliance.objectives) != 1 and not is_open_ended(home)
+        if many_objectives or appliance.grid(home.clock, 8) is None:
             return f"{name} has no grid of states"
         if not appliance.grid_is_whole:
             return f"{name} depends on more than its grid holds"
+    if is_open_ended(home):
+        return _separations_obstacle(home, weights)
     if sum(_is_chancy(appliance, home) for appliance in home.appliances.values()) > 1:
         return "more than one of its appliances depends on chance"
     if is_coupled(home) and math.prod(home.setting_counts) > MOST_JOINT_SETTINGS:
         return f"its coupled appliances have more than {MOST_JOINT_SETTINGS} joint settings"
+    return None
+
+
+def _bills_obstacle(home: Home) -> str | None:
+    tariff = home.tariff
+    exports = bool(home.generators) or any(it.stores_energy for it in home.appliances.values())
+    if tariff.has_demand_charge:
+        return "it has a peak charge"
+    if tariff.billing == "net" and (tariff.has_monthly_totals or tariff.settlement_minutes):
+        return "its one bill is settled over several steps"
+    if tariff.billing == "net" and exports and not tariff.is_linear:
+        return "its one bill prices imports and exports differently"
+    if tariff.export_limit_kw is not None or (home.generators and tariff.curtail):
+        return "its exports may be curtailed"
+    return None if tariff.limit_kw is None else "it has a power limit"
+
+
+def _separations_obstacle(home: Home, weights: Weights | None) -> str | None:
+    needs = "which is solved only with env.carry_over=false and fixed settings or levels for each"
+    if home.contracts:
+        return f"a contract couples its appliances, {needs}"
+    tells = any(type(it).away is not Appliance.away for it in home.appliances.values())
+    if tells and len(home.appliances) > 1 and weights and "away" in weights.reads:
+        return f"a car's presence sets the weights of its other appliances, {needs}"
     return None
 
 

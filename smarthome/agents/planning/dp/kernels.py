@@ -5,24 +5,17 @@ Unsigned indices spare numba its test for negative ones. A kernel's first six ar
 appliance's own reward and `worth[..., 1]` its kWh.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import boolean, float32, float64, int64, njit, types
+from numba import boolean, float32, float64, int64, njit
 
-from smarthome.agents.planning.compiling import compiled
+from smarthome.agents.planning.compiling import compiled, given
 from smarthome.schema import Array
 
 ON_A_LEVEL = 1e-7  # a share of the gap between two levels that is only rounding error
 METER_SLACK_KWH = 1e-8
 
 
-def _given(kind: Any, axes: int) -> Any:
-    """Any strides are accepted, so broadcast tables need no copy and no second compilation."""
-    return types.Array(kind, axes, "A", readonly=True)
-
-
-_MOVES = (_given(int64, 5), *[_given(float64, 5)] * 4, _given(boolean, 5))
+_MOVES = (given(int64, 5), *[given(float64, 5)] * 4, given(boolean, 5))
 
 
 @njit(inline="always")
@@ -75,7 +68,7 @@ def _pack(
                 packed[2, s, x], packed[3, s, x] = kwh[at], 0.0 if legal[at] else -np.inf
 
 
-@compiled(*_MOVES, int64, _given(float64, 2), float64[:, ::1], int64)
+@compiled(*_MOVES, int64, given(float64, 2), float64[:, ::1], int64)
 def back_up_alone(
     mode: Array, level: Array, position: Array, reward: Array, kwh: Array, legal: Array,
     first_row: int, worth: Array, values: Array, offset: int,
@@ -105,8 +98,8 @@ def back_up_alone(
 
 
 @compiled(
-    *_MOVES, _given(float64, 1), _given(float64, 2), _given(float64, 2),
-    _given(int64, 1), int64[::1], float64[::1], float64[:, ::1], boolean,
+    *_MOVES, given(float64, 1), given(float64, 2), given(float64, 2),
+    given(int64, 1), int64[::1], float64[::1], float64[:, ::1], boolean,
 )  # fmt: skip
 def look_ahead_alone(
     mode: Array, level: Array, position: Array, reward: Array, kwh: Array, legal: Array,
@@ -138,8 +131,8 @@ def look_ahead_alone(
 
 
 @compiled(
-    *_MOVES, int64, _given(float64, 2), _given(int64, 1), _given(float64, 2),
-    _given(int64, 1), float32[::1], _given(float64, 1), _given(float64, 1),
+    *_MOVES, int64, given(float64, 2), given(int64, 1), given(float64, 2),
+    given(int64, 1), float32[::1], given(float64, 1), given(float64, 1),
     float32[:, :, :, ::1], float32[:, :, ::1],
 )  # fmt: skip
 def back_up_axis(

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from smarthome.agents.base import Problem
+from smarthome.agents.planning.weights_ahead import weights_ahead
 from smarthome.homes.derived import IMPORT_PRICE, appliance_rate
 from smarthome.homes.home import HOME, Home
 from smarthome.schema import Array
-from smarthome.weights.base import Situation
 
 # The first columns. FIXED_KWH is what passive devices add to a contract, in its last step's row.
 OUTDOOR_C, FIXED_KWH, FIRST_WORTH = range(3)
@@ -60,18 +60,12 @@ def _fixed_kwh(home: Home, step: int, passive_kwh: Array, so_far_kwh: Array | fl
 def _worth(
     problem: Problem, step: int, signals: Mapping[str, Array], tastes: Array, away: bool | None
 ) -> Array:
-    """[homes × steps, appliances, 3]: the schedule sees each step as one more home."""
-    home, homes = problem.home, len(tastes)
-    steps = np.arange(step, home.clock.steps)
+    """[homes × steps, appliances, 3]."""
+    home = problem.home
     signals = {name: signals[name].ravel() for name in ("price", IMPORT_PRICE) if name in signals}
-    situation = Situation(
-        hour=np.tile(home.clock.hours_since_first_midnight(steps) % 24, homes),
-        metered=np.tile([contract is not None for contract in home.contract_at[step:-1]], homes),
-        away=None if away is None else np.full(homes * len(steps), away),
-        price=signals.get("price"),
-        tastes=np.repeat(tastes, len(steps), axis=0),
-    )
-    weights = np.broadcast_to(problem.schedule(situation), situation.tastes.shape)
+    steps = range(step, home.clock.steps)
+    weights = weights_ahead(problem, home, steps, signals.get("price"), tastes, away)
+    weights = weights.reshape(-1, len(home.channels))
     value = np.zeros((len(weights), len(home.appliances), 3))
     rate = appliance_rate(home, signals)
     for column, (name, appliance) in enumerate(home.appliances.items()):

@@ -1,0 +1,138 @@
+"""The present step of a batch of homes: true states and measurements, against the plans' values."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from smarthome.agents.base import Action, View
+from smarthome.agents.planning.decomposition.dispatch import Options, appraise, choose
+from smarthome.agents.planning.decomposition.kernels import NEVER
+from smarthome.agents.planning.decomposition.plan import HorizonPlan
+from smarthome.homes.appliances.base import Outcome
+from smarthome.schema import Array
+
+LOYALTY = 1e-3  # of a usual price, for each kWh away from the plan: it settles ties
+
+
+class PresentStep:
+    """`chosen` and `kwh` are [homes, units]: the best of the actions tried, and their load."""
+
+    def __init__(self, view: View, plans: Mapping[int, HorizonPlan]) -> None:
+        self._view, now, homes = view, view.now, range(len(view.legal))
+        self._plans = [plans[index] for index in homes]
+        self._ahead = [now.step - plan.steps.start for plan in self._plans]
+        self._tabulators = its = self._plans[0].horizon.tabulators
+        shape = (len(homes), len(its), max(len(it.acting_actions) for it in its))
+        self._kwh, self._worth, self._asked = (
+            np.zeros(shape),
+            np.full(shape, NEVER),
+            np.zeros(shape),
+        )
+        self._widest_kwh = np.array([it.widest_kwh for it in its])
+        may_act = np.any(view.legal[..., 1:], axis=(0, 2))
+        for place, it in enumerate(its):
+            mode = it.mode_and_level(it.unit.state_in(view.states))[0]
+            awake = it.grid.dormant_mode is None or np.any(mode != it.grid.dormant_mode)
+            if awake and (it.continuous or any(may_act[c] for c in it.unit.columns.values())):
+                self._try_actions(place)
+            else:
+                self._worth[:, place, 0] = 0.0
+        self.costs = [
+            plan.present_cost(
+                now.step, {name: it[index] for name, it in now.signals.items()}, view.weights[index]
+            )
+            for index, plan in enumerate(self._plans)
+        ]
+        self.chosen, self.kwh = np.empty((2, *shape[:2]))
+        for index in homes:
+            self.chosen[index], self.kwh[index], _ = self._choose(
+                index, self._options(index), LOYALTY
+            )
+
+    def action(self, action: Action) -> Action:
+        """Fills it in."""
+        for place, it in enumerate(self._tabulators):
+            state, asked = it.unit.state_in(self._view.states), self._request(place)
+            for name, (settings, power_kw) in it.unit.requests(
+                state, asked, self._view.now
+            ).items():
+                action.settings[:, it.unit.columns[name]] = settings
+                action.power_kw[:, it.unit.columns[name]] = power_kw
+        return action
+
+    def action_values(self) -> Array:
+        view, now = self._view, self._view.now
+        values = np.full(view.legal.shape, -np.inf)
+        net_kw = self.kwh.sum(1) / now.clock.step_hours + now.signals.get("passive_kw", 0.0)
+        for place, it in enumerate(self._tabulators):
+            rest_kw = net_kw - self.kwh[:, place] / now.clock.step_hours
+            given = (view.states, self._request(place), it.present(now), rest_kw, it.chance(2))
+            for name, column in it.unit.columns.items():
+                kwh, worth = np.empty((2, len(values), it.home.setting_counts[column]))
+                self._appraise(place, it.unit.under_each_setting(name, *given), kwh, worth)
+                for index, setting in np.argwhere(view.legal[:, column]):
+                    pinned = Options(*map(np.copy, self._options(index)))
+                    pinned.worth[place], pinned.widest_kwh[place] = NEVER, 0.0
+                    pinned.kwh[place, 0] = kwh[index, setting]
+                    pinned.worth[place, 0] = worth[index, setting]
+                    values[index, column, setting] = self._choose(index, pinned, 0.0)[2]
+        return values
+
+    def _request(self, place: int) -> Array:
+        """[homes]: the chosen setting or power."""
+        it, chosen = self._tabulators[place], self.chosen[:, place]
+        if not it.continuous:
+            return chosen
+        asked_kw, hours = np.empty(len(chosen)), self._view.now.clock.step_hours
+        for index, action in enumerate(chosen.tolist()):
+            asked_kw[index] = self._asked[index, place, math.ceil(action)]
+            if action % 1:
+                asked_kw[index] = it.unit.asking_for(
+                    self.kwh[index, place] / hours, asked_kw[index]
+                )
+        return asked_kw
+
+    def _options(self, index: int) -> Options:
+        return Options(self._kwh[index], self._worth[index], self._widest_kwh)
+
+    def _choose(self, index: int, options: Options, loyalty: float) -> tuple[Array, Array, float]:
+        plan = self._plans[index]
+        planned_kwh = plan.descent.kwh[:, self._ahead[index]].copy()
+        return choose(options, self.costs[index], planned_kwh, loyalty * plan.hinges.usual_price)
+
+    def _try_actions(self, place: int) -> None:
+        it, view = self._tabulators[place], self._view
+        count, state = len(it.acting_actions), it.unit.state_in(view.states)
+        kwh, worth = self._kwh[:, place, :count], self._worth[:, place, :count]
+        self._appraise(
+            place, it.step(state, it.acting_actions[:, None], it.present(view.now), 2), kwh, worth
+        )
+        self._asked[:, place, :count] = it.acting_actions
+        if not it.continuous:
+            (column,) = it.unit.columns.values()
+            worth[~view.legal[:, column, :count]] = NEVER
+        elif it.nominal_kwh[0] > it.nominal_kwh[1]:
+            self._keep_one_side(place, count)
+
+    def _keep_one_side(self, place: int, count: int) -> None:
+        """Heating or cooling, whichever is worth more, so that the kWh ascend."""
+        zero = int(np.abs(self._tabulators[place].acting_actions).argmin())
+        for index, plan in enumerate(self._plans):
+            kwh, worth = self._kwh[index, place], self._worth[index, place]
+            gains = worth[:count] - plan.hinges.usual_price * kwh[:count]
+            cools = gains[:zero].max() > gains[zero + 1 :].max(initial=NEVER)
+            side = np.arange(zero, -1, -1) if cools else np.arange(zero, count)
+            for values in (kwh, worth, self._asked[index, place]):
+                values[: len(side)] = values[side]
+            worth[len(side) :] = NEVER
+
+    def _appraise(self, place: int, outcome: Outcome, kwh: Array, worth: Array) -> None:
+        it, view = self._tabulators[place], self._view
+        each = list(zip(self._plans, self._ahead, strict=True))
+        rests = [(plan.rests[place], t) for plan, t in each]
+        later = np.array([plan.values[place][t + 1] for plan, t in each])
+        weights = it.weights(view.weights, view.now.signals, it.home.tariff.billing != "net")
+        state = it.unit.state_in(view.states)
+        outcomes = it.outcomes(state, outcome, kwh.shape[1], view.now.step, rests)
+        appraise(*outcomes, weights, it.levels, later, kwh, worth)
