@@ -27,6 +27,7 @@ MONTH = pd.Timedelta(days=28)
 STEP_MINUTES = 15
 STEP, STEP_HOURS = pd.Timedelta(minutes=STEP_MINUTES), STEP_MINUTES / 60
 LOW_C, HIGH_C = 20.0, 24.0
+OVERSHOOT_C = 0.5  # room for the sun, and for a thermostat that lands above its set-point
 BATTERY_KWH, BATTERY_KW, LEAST_SHARE, MOST_SHARE = 10.0, 5.0, 0.15, 0.95
 EQUIPMENT = {
     "PV": {"capacity": 5, "tilt": 30, "azimuth": 0},
@@ -108,7 +109,7 @@ def calibrated_home(log: pd.DataFrame, folder: Path) -> list[str]:
     fit = _run("task=calibrate", f"task.path={folder / 'log.csv'}", *columns, folder=folder / "fit")
     home = yaml.safe_load((fit.path / "home.yaml").read_text())
     for heater in home["appliances"].values():
-        heater |= {"setpoint_c": LOW_C, "max_c": HIGH_C}
+        heater |= {"setpoint_c": LOW_C, "max_c": HIGH_C - OVERSHOOT_C}
     home["appliances"] |= {
         "household": {"kind": "fixed_load", "file": {"column": "household_kw"}},
         "solar": {"kind": "solar_panels", "file": {"column": "solar_kw"}},

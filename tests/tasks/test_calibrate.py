@@ -37,6 +37,9 @@ def house_log(days=12, seed=0, walls=0.9, lag_hours=0.0, pump=False, summer=Fals
     heat = powers["power_kw"] * (-3 if summer else 1)
     if pump:
         powers = {"a_kw": 1.5 * first, "b_kw": 4.0 * (second > 0.8)}
+        if pump == "with backup":  # at most 3.6 kW of heat at 7 °C, and 4% less for each °C below
+            most_kw = 1.2 * np.minimum((1 + 0.04 * (outdoor - 7)) / (1 + 0.02 * (outdoor - 7)), 1)
+            powers["a_kw"] = most_kw * np.where(powers["b_kw"], 1, first)
         heat = (3 + 0.06 * (outdoor - 7)) * powers["a_kw"] + powers["b_kw"]
     gains = 0.4 + gusts_kw * rng.normal(size=4 * days).repeat(12)
     air, mass, radiators, indoor = 20.0, 18.0, 0.0, []
@@ -107,6 +110,7 @@ def test_a_heater_sets_the_scale_for_a_heat_pump_whatever_their_names(calibrate)
     assert (pump["kind"], heater["kind"], heater["efficiency"]) == ("heat_pump", "heater", 1)
     assert pump["efficiency"] == pytest.approx(3, rel=0.03)
     assert pump["efficiency_per_c"] == pytest.approx(0.06, abs=0.01)
+    assert "capacity_per_c" not in pump  # this heater runs whatever the pump does
     assert results["heat_loss_kw_per_c"] == pytest.approx(0.2, rel=0.03)
 
 
@@ -216,3 +220,8 @@ def test_the_simulator_reproduces_the_fitted_model(calibrate, monkeypatch, house
         [f"env={path}", *runs, f"hydra.run.dir={path.parent}_run"], verbose=False
     )
     assert results.table("episodes")[f"reward.{first}.comfort"].iloc[-1] > -50
+
+
+def test_a_backup_heater_shows_the_heat_pump_s_capacity(calibrate):
+    pump, _ = home_of(calibrate(house_log(pump="with backup")))["appliances"].values()
+    assert (pump["max_kw"], pump["capacity_per_c"]) == pytest.approx((1.2, 0.04), rel=0.05)
