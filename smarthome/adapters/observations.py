@@ -15,12 +15,13 @@ LIMITS = {
     **dict.fromkeys(("active", "present", "started"), (0.0, 1.0)),
     **dict.fromkeys(("done_share", "stored_share", "shortfall_share"), (0.0, 1.0)),
     "outdoor_c": (-60.0, 60.0),
-    "indoor_c": (-100.0, 120.0),  # a heater that is never turned off has no thermostat to stop it
+    # No thermostat stops heating or cooling that is never turned off.
+    **dict.fromkeys(("indoor_c", "mass_c", "setpoint_c"), (-100.0, 120.0)),
     "band_position": (-30.0, 30.0),
     "slack_hours": (-24.0, 24.0),
     "peak_kw": (0.0, 100.0),
 }
-NEVER_UNUSUAL = {"legal", "hours_left", "threshold_kwh", "soc_kwh", "setpoint_c", "off_steps"}
+NEVER_UNUSUAL = {"legal", "hours_left", "threshold_kwh", "soc_kwh", "off_steps"}
 
 
 class Observations:

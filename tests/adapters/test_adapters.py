@@ -120,7 +120,7 @@ def test_rescaled_and_scaled_observations():
     indoor_c = plain.reset(seed=0)[0][0]
     assert scaled.reset(seed=0)[0][0] == pytest.approx((indoor_c - 20) / 3, abs=1e-5)
     rescaled = RescaleObservation(plain, np.float32(0), np.float32(1)).reset(seed=0)[0]
-    assert rescaled[0] == pytest.approx((indoor_c + 60) / 180)
+    assert rescaled[0] == pytest.approx((indoor_c + 100) / 220)
 
 
 @pytest.mark.parametrize("actions", ["multi_discrete", "flat"])

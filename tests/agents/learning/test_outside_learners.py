@@ -187,6 +187,7 @@ def test_the_saved_policy_chooses_as_sb3_does(algorithm):
     [
         ("agent.options.tua=0.1", "not an option of PPO"),
         ("agent.options.n_epochs=0", "whole number"),
+        ("agent.options.clip_range=-0.2", "must not be negative"),
         ("agent.options.tensorboard_log=somewhere", "agent.options"),
         ("agent.algorithm=a2c", "agent.algorithm"),
     ],

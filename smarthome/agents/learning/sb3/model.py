@@ -188,4 +188,6 @@ def _checked_options(settings: Sb3Settings, kind: type) -> dict[str, Any]:
         whole = type(defaults[name]) is int and name != "max_grad_norm"
         if (whole and not isinstance(value, int)) or (value < 1 and name in AT_LEAST_ONE):
             raise SmarthomeError(f"agent.options.{name}={value} must be a positive whole number")
+        if value < 0 and name not in ("gradient_steps", "target_entropy"):
+            raise SmarthomeError(f"agent.options.{name}={value} must not be negative")
     return settings.options
