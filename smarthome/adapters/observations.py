@@ -36,7 +36,8 @@ class Observations:
         self.space = spaces.Box(self(self._low), self(self._high), dtype=np.float32)
 
     def __call__(self, observation: Array) -> Array:
-        held = np.minimum(np.maximum(observation, self._low), self._high)
+        held = np.maximum(observation, self._low)
+        np.minimum(held, self._high, out=held)
         return held if self._scaling is None else held * self._scaling[0] + self._scaling[1]
 
 
