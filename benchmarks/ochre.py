@@ -155,7 +155,7 @@ def planning(home: list[str]) -> Controller:
             "battery": {"stored_kwh": readings["battery_share"] * BATTERY_KWH},
         }
         plan = planner.plan(now, state, measured=measured, hours=0)
-        signal = thermostat_at(plan.heat_to_c["heat_pump"])
+        signal = thermostat_at(max(plan.heat_to_c.values()))  # one thermostat for both heaters
         if abs(plan.table["net_kw"][0]) > BALANCED_KW:
             signal["Battery"] = {"P Setpoint": plan.power_kw["battery"]}
         return signal

@@ -14,10 +14,12 @@ from smarthome.config.schema import Config
 from smarthome.config.series import require_real_series
 from smarthome.config.world import assumptions_of
 from smarthome.deploy.records import Records
-from smarthome.deploy.thermostats import HiddenStates, setpoints_c
+from smarthome.deploy.thermostats import HiddenStates, conditioners, setpoints_c
 from smarthome.errors import SmarthomeError
 from smarthome.evaluation.play import Record, play
 from smarthome.evaluation.tables import bill_table, step_table
+from smarthome.homes.appliances.conditioner import OUTSIDE
+from smarthome.homes.appliances.room import UNCONDITIONED
 from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HORIZON_HOURS, Home
@@ -95,7 +97,10 @@ class HomePlanner:
         episode = replace(episode, meter={key: np.array([value]) for key, value in so_far.items()})
         record = play(self._built(episode), self.problem, episode)
         self._hidden.keep(start, record)
-        notes = [*assumptions_of(self.config, home, timeline), *_assumed(episode, state or {})]
+        notes = [
+            *assumptions_of(self.config, home, timeline),
+            *_assumed(home, episode, state or {}),
+        ]
         return self._schedule(record, home.on(episode.clock), notes)
 
     def _built(self, episode: Episodes) -> Any:
@@ -131,11 +136,15 @@ def _first(by_step: Mapping[str, Array]) -> dict[str, float]:
     return {name: float(values[0]) for name, values in by_step.items()}
 
 
-def _assumed(episode: Episodes, given: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    values = [
-        f"{name}.{key}={value[0]:g}"
-        for name, state in episode.starts.items()
-        for key, value in state.items()
-        if key not in given.get(name, {})
-    ]
+def _assumed(home: Home, episode: Episodes, given: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """A zone's states are named once, and the simulator's own book-keeping not at all."""
+    owners: dict[str, object] = {name: it.room for name, it in conditioners(home).items()}
+    named = {(owners.get(name, name), key) for name, state in given.items() for key in state}
+    values = []
+    for name, state in episode.starts.items():
+        for key, value in state.items():
+            place = owners.get(name, name), key
+            if place not in named and not key.startswith((UNCONDITIONED, OUTSIDE)):
+                named.add(place)
+                values.append(f"{name}.{key}={value[0]:g}")
     return [f"states that were not given are taken as {', '.join(values)}"] if values else []

@@ -162,6 +162,18 @@ def test_the_second_mass_is_carried_from_call_to_call(tmp_path):
     assert mass_c("07:00", indoor_c=20) == pytest.approx(17)  # an earlier time starts afresh
 
 
+def test_lagged_heat_is_carried_and_each_assumed_state_is_named_once(tmp_path):
+    zone = {"heat_loss_kw_per_c": 0.2, "time_constant_hours": 30, "heat_lag_hours": 2}
+    house = home_file(tmp_path, {"heat": HEATER, "spare": HEATER}, zones={"house": zone})
+    planner = smarthome.planner([house, *CHEAP_NIGHTS, *FREEZING, "agent=rule"])
+    state = {"spare": {"indoor_c": 5}}
+    first = planner.plan("2027-01-15T08:00", state, hours=0)
+    assert first.power_kw == {"heat": 12, "spare": 12}
+    assert first.notes[-1].endswith("taken as heat.lagged_heat_kw=0")
+    second = planner.plan("2027-01-15T09:00", state, hours=0).table
+    assert second["spare.lagged_heat_kw"][0] == pytest.approx(24 * (1 - np.exp(-0.5)))
+
+
 def test_set_points_follow_the_plan_and_guard_the_band(tmp_path):
     zone = {"heat_loss_kw_per_c": 0.2, "time_constant_hours": 30}
     house = home_file(tmp_path, {"heat": HEATER}, zones={"house": zone})
