@@ -15,7 +15,7 @@ from smarthome.homes.simulator import Simulator
 from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.storage.migrations import migrated
 from tests.homes.examples import random_case
-from tests.scenarios.houses import flat, home_file, played, span
+from tests.scenarios.houses import flat, home_file, hourly, played, span
 from tests.test_stored_runs import STORED
 
 HOUSE = {"heat_loss_kw_per_c": 0.2, "time_constant_hours": 30}
@@ -231,3 +231,12 @@ def test_the_zone_as_one_appliance_does_what_its_members_do(seed):
         assert step.kwh.sum(1) == pytest.approx(kwh)
         assert step.rewards[:, :3].sum(1) == pytest.approx(comfort)
         assert all(np.allclose(after[k], v) for k, v in zone.state_of(simulator.states).items())
+
+
+def test_mpc_heats_in_the_cheap_hours_beside_an_idle_air_conditioner(tmp_path):
+    run = ("agent=mpc", *hourly([5] * 6 + [15] * 10 + [35] * 5 + [15] * 3), *weather(0))
+    pump = PUMP | HOUSE | {"max_c": 25}
+    alone = played(home_file(tmp_path, {"pump": pump}), *run)
+    shared = played(home_file(tmp_path, {"pump": pump, "unit": UNIT}), *run)
+    assert not shared.kwh[..., 1].any()
+    assert shared.returns == pytest.approx(alone.returns, rel=0.03)

@@ -118,9 +118,9 @@ class PresentStep:
     def _keep_one_side(self, place: int, count: int) -> None:
         """Heating or cooling, whichever is worth more, so that the kWh ascend."""
         zero = int(np.abs(self._tabulators[place].acting_actions).argmin())
-        for index, plan in enumerate(self._plans):
+        for index in range(len(self._plans)):
             kwh, worth = self._kwh[index, place], self._worth[index, place]
-            gains = worth[:count] - plan.hinges.usual_price * kwh[:count]
+            gains = np.where(kwh[:count] > 0, worth[:count], NEVER)  # idling is on neither side
             cools = gains[:zero].max() > gains[zero + 1 :].max(initial=NEVER)
             side = np.arange(zero, -1, -1) if cools else np.arange(zero, count)
             for values in (kwh, worth, self._asked[index, place]):
