@@ -6,13 +6,13 @@ covers building the planner and solving, not imports or compiling. One formula p
 
 import json
 import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.peers import peer_command
 from smarthome.agents.base import Problem
 from smarthome.agents.planning.mpc import Mpc
 from smarthome.agents.planning.settings import MpcSettings
@@ -27,7 +27,6 @@ from smarthome.schema import Array
 
 REQUIREMENT = "emhass==0.18.7"
 HERE = Path(__file__).parent
-ENVIRONMENT = HERE.parent / ".venv-emhass"
 DAYS = 30
 REPEATS = 3
 LOADS = ("pool_pump", "boiler")
@@ -92,8 +91,7 @@ def _emhass_plans(home: Home, days: list[Episodes]) -> list[dict[str, Any]]:
         "days": [_emhass_forecast(home, day) for day in days],
         "repeats": REPEATS,
     }
-    # -I keeps this folder, whose emhass.py would hide the real one, off the import path.
-    command = [_emhass_python(), "-I", HERE / "emhass_peer.py"]
+    command = peer_command("emhass", REQUIREMENT)
     done = subprocess.run(
         command, input=json.dumps(job), stdout=subprocess.PIPE, text=True, check=True
     )
@@ -134,11 +132,3 @@ def _emhass_config(home: Home) -> dict[str, Any]:
         "battery_maximum_state_of_charge": 1.0,
         "battery_target_state_of_charge": battery.start_kwh / battery.capacity_kwh,
     }
-
-
-def _emhass_python() -> Path:
-    python = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", REQUIREMENT], check=True)
-    return python
