@@ -20,7 +20,7 @@ from smarthome.homes.appliances.base import (
     is_continuous,
     owner_of,
 )
-from smarthome.homes.appliances.conditioner import Conditioner, sharing
+from smarthome.homes.appliances.conditioner import Conditioner, fineness_of, sharing
 from smarthome.homes.appliances.room import Room
 from smarthome.homes.appliances.thermostat import HOUSE_KEYS, Thermostatic
 from smarthome.homes.clock import Clock
@@ -256,6 +256,9 @@ class SharedZone(Modulating):
 
     def sensors(self) -> dict[str, tuple[float, float]]:
         return {}
+
+    def fineness(self, clock: Clock) -> int:
+        return fineness_of(self.members.values(), clock)
 
     def turning_steps(self, clock: Clock) -> set[int]:
         return {step for it in self.members.values() for step in it.turning_steps(clock)}

@@ -240,3 +240,11 @@ def test_mpc_heats_in_the_cheap_hours_beside_an_idle_air_conditioner(tmp_path):
     shared = played(home_file(tmp_path, {"pump": pump, "unit": UNIT}), *run)
     assert not shared.kwh[..., 1].any()
     assert shared.returns == pytest.approx(alone.returns, rel=0.03)
+
+
+def test_mpc_holds_light_air_that_a_large_backup_heater_moves_far_in_a_step(tmp_path):
+    air = {"heat_loss_kw_per_c": 0.2, "time_constant_hours": 6}
+    zones = {"house": air | {"mass_kwh_per_c": 5, "mass_coupling_kw_per_c": 1.1}}
+    appliances = {"pump": PUMP, "backup": HEATER | {"max_kw": 12}}
+    record = played(home_file(tmp_path, appliances, zones=zones), "agent=mpc", *flat(), *weather(0))
+    assert np.abs(record.states["pump"]["indoor_c"][:, 0] - 20.5).max() < 0.15

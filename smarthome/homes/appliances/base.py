@@ -218,6 +218,10 @@ class Modulating(Appliance):
         power_kw = self.requested_kw(setting, now.signals.get("passive_kw", 0.0))
         return self.step_kw(state, power_kw, now, chance)
 
+    def fineness(self, clock: Clock) -> int:
+        """How many times more powers than usual a planner must try, if a step moves it far."""
+        return 1
+
     def rule_kw(self, state: State, now: Now, net_kw: Array) -> Array:
         """`rule`, when any power can be asked for."""
         return self.requested_kw(self.rule(state, now, net_kw), net_kw)

@@ -1,7 +1,8 @@
 """What every heater and cooler does to its room, alone or beside others."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any, ClassVar, NamedTuple
@@ -21,6 +22,8 @@ USEFUL_SURPLUS_C = 2.0  # beyond a lone set-point; more than this saves nothing
 REACH_DEGREES = 5.0  # how far from comfort a program's straight lines follow a squared cost
 FAR_DEGREES = 200.0  # from comfort; no house gets there
 DESIGN_OUTDOOR_C = (-10.0, 35.0)  # in which a thermostat must still recover from a set-back
+USUAL_OUTDOOR_C = (5.0, 30.0)  # for heating, and for cooling
+COARSE_REACH_C, MOST_FINENESS = 1.5, 8  # a planner's usual powers serve a step that moves this far
 RECOVERY_HOURS = 3.0
 SLOWEST_RECOVERY_C_PER_HOUR = 0.25
 
@@ -186,6 +189,12 @@ class Conditioner(Appliance):
             rates.append(max(float(spare * per_lift), SLOWEST_RECOVERY_C_PER_HOUR))
         return rates
 
+    def reach_c(self, clock: Clock, cooling: bool) -> float:
+        """How far one step at full power moves the air, on a usual day of such work."""
+        outdoor_c = np.array(USUAL_OUTDOOR_C[cooling])
+        full = self.lift_per_kw(outdoor_c, cooling) * self.most_kw(outdoor_c, cooling)
+        return float(abs(full) * self.room.response(clock.step_hours)[1][0]) * self.serves[cooling]
+
     @cached_property
     def useful_band(self) -> tuple[float, float]:
         """The band that stored heat or coolness is valued in, which is the strictest there is."""
@@ -297,10 +306,15 @@ def sharing(members: Sequence[Conditioner], zone: Zone | None, clock: Clock) -> 
     return [placed[index] for index in range(len(members))]
 
 
+def fineness_of(members: Collection[Conditioner], clock: Clock) -> int:
+    reach_c = max(sum(it.reach_c(clock, cooling) for it in members) for cooling in (False, True))
+    return min(math.ceil(reach_c / COARSE_REACH_C), MOST_FINENESS) or 1
+
+
 def _merit(member: Conditioner) -> float:
     """Its efficiency on a usual day of its work."""
     cooling = not member.serves[0]
-    return abs(float(member.lift_per_kw(np.array(30.0 if cooling else 5.0), cooling)))
+    return abs(float(member.lift_per_kw(np.array(USUAL_OUTDOOR_C[cooling]), cooling)))
 
 
 def _shared_room(sides: list[list[Conditioner]], members: int, zone: Zone) -> Room:

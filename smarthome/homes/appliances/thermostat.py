@@ -20,7 +20,7 @@ from smarthome.homes.appliances.base import (
     is_continuous,
 )
 from smarthome.homes.appliances.comfort import Band, RoomCelsius, scheduled
-from smarthome.homes.appliances.conditioner import Conditioner
+from smarthome.homes.appliances.conditioner import Conditioner, fineness_of
 from smarthome.homes.appliances.room import Room
 from smarthome.homes.clock import Clock
 from smarthome.homes.zone import Zone
@@ -140,6 +140,9 @@ class Thermostatic(Conditioner, Adjustable):
     def grid(self, clock: Clock, points: int) -> Grid:
         low_c, high_c = min(self.room.band.edges), max(self.room.band.edges)
         return Grid("indoor_c", graded_levels(low_c - 2, high_c + 1, GRID_REACH_C, points))
+
+    def fineness(self, clock: Clock) -> int:
+        return fineness_of([self], clock)
 
     def turning_steps(self, clock: Clock) -> tuple[int, ...]:
         return ()

@@ -19,6 +19,7 @@ from smarthome.schema import Array
 
 BILLED_ON = ("passive_kw", "solar_kw", "export_room_kw", IMPORT_PRICE, EXPORT_PRICE)
 SCHEDULE_FINENESS = 4
+COURSE_HOURS = 0.5  # the longest that a plan is kept if it leans on a second mass's course
 FIRST_ROUNDS = 4  # of a first plan, where part of a state follows the plan before
 
 
@@ -94,7 +95,10 @@ class DecompositionPlanner(Agent):
             return True
         age = view.now.step - plan.steps.start
         surprised = index in self._outgrown or view.now.metered
-        return age >= min(self._kept_steps, len(plan.steps)) or (age > 0 and surprised)
+        kept_steps = min(self._kept_steps, len(plan.steps))
+        if any(it.carried is not None and it.carried.any() for it in plan.rests):
+            kept_steps = min(kept_steps, max(view.now.clock.steps_in(COURSE_HOURS), 1))
+        return age >= kept_steps or (age > 0 and surprised)
 
     def _plan(self, view: View, homes: Sequence[int]) -> None:
         if not self._tabulators:

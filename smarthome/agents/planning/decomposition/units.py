@@ -20,9 +20,10 @@ class PlannedUnit:
         self.is_on_grid = all(home.appliances[name].grid_is_whole for name in self.columns)
 
     def spread(self, count: int) -> Array:
-        """Its settings, or so many powers, of which one is 0."""
+        """Its settings, or at least so many powers, of which one is 0."""
         if not is_continuous(self.appliance):
             return np.arange(self.appliance.setting_count)
+        count = 1 + (count - 1) * self.appliance.fineness(self.home.clock)
         least_kw, most_kw = self.appliance.power_limits_kw()
         if not least_kw < 0 < most_kw:
             return np.linspace(least_kw, most_kw, count)
