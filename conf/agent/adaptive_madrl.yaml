@@ -1,14 +1,17 @@
 # Advisors trained once over many preferences, and near-optimal for any of them.
 name: adaptive_madrl
-default_episodes: 36864
+default_episodes: null  # null, here and below: worked out from the home
+keep: best
 
 advisors: objective
 bootstrap: empathic
 aggregation: sum
 weighted_rewards: true
+credit: marginal
+shaping: true
 
 network:
-  hidden: [64, 64, 64]
+  hidden: [64, 64]
   form: per_action
   shared_trunk: true
   trunk_for_each: appliance
@@ -19,23 +22,23 @@ network:
   preferences_input: true
   foresight_hours: [1, 2, 4, 8]
 
-variety: {own: 0.2, scheduled: 0.15, turnover: 0.5, turnover_steps: 8}
-homes: 512
+variety: {own: 0.5, scheduled: 0.15, turnover: 0.5, turnover_steps: 8}
+homes: 128
 skip_disturbed: true
 twins: 4
 common_error_share: 0.05
-updates_per_step: 3
+updates_per_step: 1
 optimiser: soap
-batch_size: 512
-replay_size: 73728
-learning_rate: 0.008
+batch_size: 256
+replay_size: 24576
+learning_rate: 0.004
 final_learning_rate_share: 0
-reward_scale: 0.02
-error_limit: 0.6
+reward_scale: null
+error_limit: 3
 summed_error_share: 0.9
-discount: 0.985
+discount: null
 double: false
 l2: 0
 target_every_steps: 1
 target_smoothing: 0.2
-epsilon: {start: 1, decay: 0.995, end: 0.2}
+epsilon: {start: 1, decay: 0.997, end: 0.1}

@@ -1,6 +1,7 @@
 # One DQN advisor for each objective of each appliance; their votes are weighed (thesis).
+# The thesis's own sizes and rates were made for 12 inputs, and are in env/heater_ev.yaml.
 name: madrl
-default_episodes: 1000
+default_episodes: null  # null, here and below: worked out from the home
 
 advisors: objective
 bootstrap: egocentric
@@ -8,19 +9,24 @@ aggregation: scaled
 weighted_rewards: false
 
 network:
-  hidden: [16, 16, 16]
+  hidden: [64, 64]
   form: per_action
   shared_trunk: false
-  dueling: false
-  scale_inputs: false
+  dueling: true
+  scale_inputs: true
 
-# Thesis section 6.5.3; what it leaves out follows the defaults of MATLAB's DQN agent.
-learning_rate: 0.001
-batch_size: 32
-discount: 0.99
-double: true
-replay_size: 10000
+homes: 64
+twins: 4
+common_error_share: 0.1
+learning_rate: 0.002
+final_learning_rate_share: 0
+batch_size: 128
+discount: null
+reward_scale: null
+error_limit: 3
+double: false
+replay_size: 18432
 l2: 0
-target_every_steps: 10
-target_smoothing: 0.001
-epsilon: {start: 1, decay: 0.995, end: 0.001}
+target_every_steps: 1
+target_smoothing: 0.1
+epsilon: {start: 1, decay: 0.998, end: 0.05}

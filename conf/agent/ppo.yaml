@@ -1,6 +1,7 @@
 # Proximal policy optimisation, with a small network and an advantage for each appliance.
 name: ppo
-default_episodes: 10000
+default_episodes: null  # null, here and below: worked out from the home
+keep: best
 
 network:
   heads: appliance
@@ -8,12 +9,15 @@ network:
   activation: relu
 
 homes: 128
-twins: 8
+twins: 4
+rule_prior: 2
+credit: marginal
 shaping: true
-discount: 0.97
-gae_lambda: 0.8
-value_scale: 10
+discount: null
+gae_lambda: null
+value_scale: null
 
+optimiser: soap
 learning_rate: 0.005
 anneal: true
 epochs: 2

@@ -116,42 +116,6 @@ ranges:
   battery:
     capacity_kwh: [5, 15]
 agents:
-  # The thesis's sizes and rates were made for 12 inputs and hourly steps.
-  madrl: &dqn
-    default_episodes: 7680
-    network: {hidden: [64, 64], scale_inputs: true, dueling: true}
-    homes: 64
-    replay_size: 18432
-    batch_size: 128
-    final_learning_rate_share: 0
-    learning_rate: 0.002
-    reward_scale: 0.005
-    error_limit: 3
-    discount: 0.99
-    double: false
-    target_every_steps: 1
-    target_smoothing: 0.1
-    twins: 4
-    common_error_share: 0.1
-    epsilon: {decay: 0.998, end: 0.05}
-  independent_dqn: *dqn
-  centralized_dqn: *dqn
-  adaptive_madrl:
-    default_episodes: 15360
-    network: {hidden: [64, 64]}
-    homes: 128
-    replay_size: 24576
-    batch_size: 256
-    updates_per_step: 1
-    learning_rate: 0.003
-    reward_scale: 0.01
-    error_limit: 3
-    discount: 0.99
-    epsilon: {decay: 0.997, end: 0.05}
-  ppo:
-    discount: 0.99
-    gae_lambda: 0.9
-    value_scale: 100
   mpc:
     program:
       replan_hours: 2  # prices are known 12 hours ahead, and the car's moves prompt a new plan

@@ -34,33 +34,51 @@ ranges:
     time_constant_hours: [15, 40]
     setpoint_c: [19, 22]
 agents:
+  independent_dqn: &chapter_6
+    default_episodes: 1000
+    network: {hidden: [16, 16, 16], dueling: false, scale_inputs: false}
+    homes: 1
+    twins: 1
+    common_error_share: 1
+    learning_rate: 0.001
+    final_learning_rate_share: 1
+    batch_size: 32
+    discount: 0.99
+    reward_scale: 1
+    error_limit: null
+    double: true
+    replay_size: 10000
+    target_every_steps: 10
+    target_smoothing: 0.001
+    epsilon: {decay: 0.995, end: 0.001}
+  centralized_dqn: *chapter_6
   madrl:
+    <<: *chapter_6
     # Assumed: thesis chapter 5 gives the network but no training settings.
     network:
       hidden: [32, 32, 32, 32]
-      scale_inputs: true
+      dueling: false
     discount: 0.5
     target_every_steps: 1
     target_smoothing: 0.01
-    epsilon: {end: 0.1}
+    epsilon: {decay: 0.995, end: 0.1}
   adaptive_madrl:
     default_episodes: 25600
-    network: {hidden: [64, 64]}
     homes: 256
-    replay_size: 24576
-    batch_size: 256
+    updates_per_step: 3
     variety: {own: 0.3, scheduled: 0.3}
-    learning_rate: 0.004
     reward_scale: 0.3
     error_limit: 0.3
     # The hour shows when the day is over, and nothing after it is scored.
     discount: 1
     day_end_discount: 0
-    epsilon: {decay: 0.98}
+    epsilon: {decay: 0.98, end: 0.2}
   ppo:
     default_episodes: 40000
     discount: 0.9
     gae_lambda: 0.5
+    twins: 8
+    optimiser: adam
     value_scale: 1
     batch_size: 256
     entropy_bonus: 0.05  # 50 settings, of which neighbours differ little

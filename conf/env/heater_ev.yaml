@@ -60,13 +60,46 @@ ranges:
     max_kw: [3, 7]
     capacity_kwh: [18, 40]
 agents:
+  # Thesis section 6.5.3; what it leaves out follows the defaults of MATLAB's DQN agent.
+  madrl: &thesis
+    default_episodes: 1000
+    network: {hidden: [16, 16, 16], dueling: false, scale_inputs: false}
+    homes: 1
+    twins: 1
+    common_error_share: 1
+    learning_rate: 0.001
+    final_learning_rate_share: 1
+    batch_size: 32
+    discount: 0.99
+    reward_scale: 1
+    error_limit: null
+    double: true
+    replay_size: 10000
+    target_every_steps: 10
+    target_smoothing: 0.001
+    epsilon: {decay: 0.995, end: 0.001}
+  independent_dqn: *thesis
+  centralized_dqn: *thesis
   adaptive_madrl:
+    default_episodes: 36864
+    network: {hidden: [64, 64, 64]}
+    variety: {own: 0.2}
+    homes: 512
+    updates_per_step: 3
+    batch_size: 512
+    replay_size: 73728
+    learning_rate: 0.008
+    reward_scale: 0.02
+    error_limit: 0.6
+    discount: 0.985
+    epsilon: {decay: 0.995, end: 0.2}
     # The observation does not tell the day, and one midnight in three ends the episode.
     day_end_discount: 0.72
   ppo:
     default_episodes: 20000
     discount: 0.98
-    twins: 4
+    gae_lambda: 0.8
+    optimiser: adam
     batch_size: 512
     value_scale: 30
     entropy_bonus: 0.003

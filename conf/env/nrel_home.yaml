@@ -107,41 +107,29 @@ ranges:
     discharge_kw: [4, 9]
     capacity_kwh: [10, 20]
 agents:
-  # The thesis's sizes and rates were made for 12 inputs and hourly steps.
   madrl: &dqn
     default_episodes: 3840
-    network: {hidden: [64, 64], scale_inputs: true, dueling: true}
-    homes: 64
     replay_size: 36864
-    batch_size: 128
-    final_learning_rate_share: 0
-    learning_rate: 0.002
     reward_scale: 0.02
     error_limit: 1
     discount: 1
-    double: false
-    target_every_steps: 1
-    target_smoothing: 0.1
-    twins: 4
-    common_error_share: 0.1
-    epsilon: {decay: 0.998, end: 0.1}
+    epsilon: {end: 0.1}
   independent_dqn: *dqn
   centralized_dqn: *dqn
   adaptive_madrl:
     default_episodes: 7680
-    network: {hidden: [64, 64]}
-    homes: 128
+    variety: {own: 0.2}
     replay_size: 36864
-    batch_size: 256
-    updates_per_step: 1
     learning_rate: 0.003
     reward_scale: 0.05
     error_limit: 1
     discount: 1
-    target_smoothing: 0.2
-    epsilon: {end: 0.15}
+    epsilon: {decay: 0.995, end: 0.15}
   ppo:
     default_episodes: 6400
     discount: 1
     gae_lambda: 0.95
+    value_scale: 10
+    twins: 8
+    optimiser: adam
     variety: {level_spread: 0.25, spikes: 1.5, outdoor_spread_c: 1.5}

@@ -1,19 +1,26 @@
 """The one interface of learners, planners and rules."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from smarthome.homes.appliances.base import Now, State
+from smarthome.homes.clock import Clock
 from smarthome.homes.home import Home
 from smarthome.homes.observation import Observer
 from smarthome.homes.tariffs.reading import Reading
 from smarthome.schema import Array, Count, Settings
 from smarthome.weights.base import Schedule, Situation, Weights
+
+HORIZON_HOURS = 24.0  # of a learner's discount
+STEP_EFFORT = 4  # of simulating and observing a step, in appliances
+FEWEST_EPISODES = 1000
+SMALLEST_PRICE = 0.5  # keeps prices that average zero from collapsing a scale
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,8 +41,17 @@ class Problem:
 
     @property
     def usual_ranges(self) -> Array:
-        """[features, 2]. The floor keeps prices that average zero from collapsing their range."""
-        return self.observer.usual_ranges(max(abs(self.mean_price), 0.5))
+        """[features, 2]."""
+        return self.observer.usual_ranges(max(abs(self.mean_price), SMALLEST_PRICE))
+
+    @property
+    def usual_reward(self) -> float:
+        """What a kWh usually takes from the `energy` objective. Learners scale rewards by it."""
+        tariff = self.home.tariff
+        if tariff.billing == "flat":
+            return tariff.penalty_per_kwh or 1.0
+        fee = 0.0 if tariff.has_rates else tariff.import_fee_cents_per_kwh
+        return max(abs(self.mean_price) + fee, SMALLEST_PRICE)
 
     @property
     def input_scaling(self) -> Array:
@@ -110,6 +126,18 @@ class AgentSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class LearnerSettings(AgentSettings):
-    default_episodes: Count  # for each seed, when `train.episodes` is not given
+    default_episodes: Count | None  # for each seed, when `train.episodes` is not given
+    keep: Literal["last", "best"] = "last"  # policy; the best is judged on the validation days
 
     shaping_keys: ClassVar[tuple[str, ...]] = ()  # settings that a saved network depends on
+    usual_decisions: ClassVar[int] = 11_000_000  # steps × appliances, for `default_episodes: null`
+
+    def episodes_for(self, home: Home) -> int:
+        """By default as many as take about the same time on every home."""
+        effort = home.clock.steps * (len(home.appliances) + STEP_EFFORT)
+        return self.default_episodes or max(self.usual_decisions // effort, FEWEST_EPISODES)
+
+
+def per_step(given: float | None, clock: Clock, hours: float = HORIZON_HOURS) -> float:
+    """A discount: as given, or else the one that falls to 1/e in so many hours."""
+    return math.exp(-clock.step_hours / hours) if given is None else given

@@ -36,6 +36,7 @@ class HomeNode(Settings):
     enforcement: Literal["weak", "strong"] = "weak"
     observation: str = EVERY_SENSOR
     observations: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    outlook: bool = True  # in time that runs on, sensors sum up the coming day
     case: str | None = None  # a label: composition has already applied the case
 
     def __post_init__(self) -> None:
@@ -74,6 +75,7 @@ def parse_home(node: dict[str, Any], priced: bool) -> tuple[Home, dict[str, Any]
         terminates=env.terminates and not env.carry_over,
         enforcement=env.enforcement,
         observation=_sensors_present(env),
+        outlook=env.outlook and env.carry_over,
     )
     Observer(home)  # refuses unknown sensors
     filled = {name: {"kind": given[name]["kind"], **plain(d)} for name, d in devices.items()}

@@ -128,7 +128,8 @@ class Config:
     @property
     def training_episodes(self) -> int:
         assert isinstance(self.agent, LearnerSettings)
-        return self.agent.default_episodes if self.train.episodes is None else self.train.episodes
+        given = self.train.episodes
+        return self.agent.episodes_for(self.home) if given is None else given
 
 
 def validate(node: dict[str, Any]) -> Config:

@@ -24,4 +24,4 @@ class FromNearest(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class FromPlanner(ImitationSettings):
-    """Start from a policy that the exact planner has taught."""
+    """Start from a policy that a planner has taught."""

@@ -59,6 +59,7 @@ class Home:
     terminates: bool = False  # the last step is a true end, not a time limit
     enforcement: Literal["weak", "strong"] = "weak"
     observation: tuple[str, ...] | None = None  # sensor names; None for all of them
+    outlook: bool = False  # it has the sensors of `outlook_sensors`, and one for each rule
 
     def __post_init__(self) -> None:
         check_names(self.appliances, self.passives)

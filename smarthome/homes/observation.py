@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes import outlook_sensors
 from smarthome.homes.appliances.prospects import PriceOutlook
 from smarthome.homes.appliances.sun import SUN
 from smarthome.homes.clock import steps_left
-from smarthome.homes.derived import IMPORT_PRICE
+from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 
 OTHER_APPLIANCE_SENSORS = "appliances"
 PROSPECT_SENSORS = "prospects"  # as an entry of an observation: those of every appliance
+RULE_SENSOR, URGENCY_SENSOR = "rule", "urgency"
 OPTIONAL_SENSORS = ("price", "day_ahead", "outdoor_c")  # a home may list these and lack them
 MOST_JOINT_ACTIONS = 4096
 
@@ -46,6 +48,13 @@ class Observer:
             self._rows.append(
                 (slice(first, len(self.names)) if sensor.parts else first, sensor.read)
             )
+
+    @property
+    def superseded(self) -> set[str]:
+        """The prices step by step, if the outlook sums them up. Learners only overfit to them."""
+        if "price_rise" not in self.sensors:
+            return set()
+        return {name for name in self.names if name.partition(".")[0] in ("price", "day_ahead")}
 
     def observe(self, simulator: Simulator) -> Array:
         """[homes, features]."""
@@ -115,8 +124,53 @@ def _sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         for name, appliance in home.appliances.items():
             if appliance.prospect_names:
                 yield f"{name}.{PROSPECT_SENSORS}", _prospect_sensor(home, name)
+    if home.outlook:
+        yield from _outlook_sensors(home)
     if home.appliances and math.prod(home.setting_counts) <= MOST_JOINT_ACTIONS:
         yield "legal", _joint_mask(home)
+
+
+def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
+    def coming(summary: Callable[..., Array], series: str) -> Callable[..., Array]:
+        def read(simulator: Simulator, readings: dict[str, Any]) -> Array:
+            if "grid" not in readings:  # made once for all sensors; no appliance has this name
+                steps = 1 + home.clock.steps_in(outlook_sensors.HOURS)
+                forecast = simulator.episodes.forecast(simulator.now.step, steps)
+                readings["grid"] = {"load": forecast.get("passive_kw")}
+                if home.priced:
+                    readings["grid"]["price"] = outlook_sensors.draw_price(forecast)
+            return summary(readings["grid"][series], home.clock)
+
+        return read
+
+    def ruled(name: str) -> Callable[..., Array]:
+        def read(simulator: Simulator, readings: dict[str, Any]) -> Array:
+            readings[f"{name}.{RULE_SENSOR}"] = outlook_sensors.ruled(simulator, name)
+            return readings[f"{name}.{RULE_SENSOR}"]
+
+        return read
+
+    def urgency(name: str) -> Callable[..., Array | float]:
+        return lambda simulator, readings: outlook_sensors.urgency(
+            simulator, name, readings.get(f"{name}.{RULE_SENSOR}")
+        )
+
+    for name, appliance in home.appliances.items():
+        yield f"{name}.{RULE_SENSOR}", Sensor((0, max(appliance.setting_count - 1, 1)), ruled(name))
+        yield f"{name}.{URGENCY_SENSOR}", Sensor((-1, 1), urgency(name), in_mean_prices=True)
+    cycles = outlook_sensors.cycles
+    yield "time", Sensor((-1, 1), lambda it, _: cycles(it.now.hour), outlook_sensors.CYCLES)
+    if home.tariff.needs_calendar:
+        yield "weekend", Sensor((0, 1), lambda simulator, _: simulator.now.weekday >= 5)
+    if home.passives:
+        loads = coming(outlook_sensors.loads, "load")
+        yield "passive_kw", Sensor((-3, 3), loads, outlook_sensors.LOADS)
+    if home.priced:
+        for name in (IMPORT_PRICE, EXPORT_PRICE):
+            yield name, Sensor((-1, 3), _signal(name), in_mean_prices=True)
+        rises, ranks = (coming(f, "price") for f in (outlook_sensors.rises, outlook_sensors.ranks))
+        yield "price_rise", Sensor((-0.5, 0.5), rises, outlook_sensors.RISES, in_mean_prices=True)
+        yield "price_rank", Sensor((-1, 1), ranks, outlook_sensors.RANKS)
 
 
 def _hours_left(simulator: Simulator, _: object) -> float:

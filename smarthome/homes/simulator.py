@@ -56,7 +56,7 @@ class Simulator:
         self.episodes = episodes
         self.homes = len(episodes)
         self.states = dict(episodes.starts)
-        self.meter = _meter(home, episodes, itemise) if home.priced else None
+        self.meter = meter_for(home, episodes, itemise) if home.priced else None
         self._appliances: list[tuple[str, Any]] = list(home.appliances.items())
         # A store that can follow the load goes last, since it answers what the others draw.
         follows = [is_continuous(it) and it.stores_energy for _, it in self._appliances]
@@ -287,7 +287,7 @@ class Simulator:
         self.metered_total_kwh = np.zeros(self.homes)
 
 
-def _meter(home: Home, episodes: Episodes, itemise: bool) -> Meter:
+def meter_for(home: Home, episodes: Episodes, itemise: bool) -> Meter:
     clock, signals, so_far = home.clock, episodes.signals, episodes.meter
     times = signals[LOCAL_MINUTE][: clock.steps].view("datetime64[m]")
     return Meter(

@@ -44,8 +44,10 @@ def label(column: str) -> str:
 
 def unit(feature: str) -> str:
     """The unit of an observed value; "1" for shares, flags and counts."""
-    if feature.startswith(("price.in_", "day_ahead.in_")):
+    if feature.startswith(("price.in_", "day_ahead.in_", "price_rise.")):
         return UNITS["cents_per_kwh"]
+    if feature.startswith("passive_kw."):
+        return UNITS["kw"]
     name = feature.rpartition(".")[2]
     return "h" if "hour" in name else UNITS.get(_unit_suffix(name), "1")
 

@@ -52,7 +52,12 @@ def summary_table(metrics: dict[str, Any]) -> pd.DataFrame:
 
     columns = {name: [cell(score, key) for key in rows.values()] for name, score in scores.items()}
     unit = "days" if "days" in first else "episodes"
-    return pd.DataFrame({f"Mean of {first['episodes']} {unit}": list(rows)} | columns)
+    table = pd.DataFrame({f"Mean of {first['episodes']} {unit}": list(rows)} | columns)
+    validation = metrics.get("train", {}).get("validation", {})
+    if below := validation.get("seeds_below_rule"):
+        seeds = f"{len(below)} of {len(validation['return'])} seeds"
+        table.loc[len(table)] = ["Below rule on validation days", seeds, *[""] * (len(columns) - 1)]
+    return table
 
 
 def for_terminal(table: pd.DataFrame, heading: str, text: bool = False) -> Table:

@@ -45,7 +45,7 @@ def after_a_day(home: Home, days: Episodes, rng: np.random.Generator) -> WarmSta
         wayward = (clock.steps - now.step) * clock.step_hours <= wayward_hours
         step = simulator.step(np.where(wayward, settings, np.reshape(ruled, shape).astype(int)).T)
         imports_kw.append(step.net_kwh.clip(min=0) / clock.step_hours)
-    # A month's peak so far lies anywhere from a level day's to that of a home without control.
+    # A month's peak so far lies anywhere from nothing to that of a home without control.
     mean_kw, peak_kw = np.mean(imports_kw, axis=0), np.max(imports_kw, axis=0)
-    peak_kw = mean_kw + rng.random(len(days)) * (peak_kw - mean_kw)
+    peak_kw = peak_kw * rng.random(len(days))
     return WarmStarts(simulator.states, {"daily_kwh": 24 * mean_kw, "peak_kw": peak_kw})

@@ -44,6 +44,7 @@ def _from_format_1(config: dict[str, Any]) -> None:
     config["forecast"] = {"name": "published", "day_ahead_hour": None}
     if config["env"].get("kind") != "elastic":
         config["env"]["carry_over"] = False
+        config["env"]["outlook"] = False
         config["env"]["tariff"]["curtail"] = False
         _keep_zones_apart(config["env"]["appliances"])
 

@@ -26,9 +26,10 @@ from smarthome.storage.folder import CHECKPOINT, TRAINING_COLUMNS, RunFolder
 from smarthome.storage.tensors import load_tensors, save_policy, save_tensors
 from smarthome.training.tensorboard import curve_writer
 from smarthome.training.transfer import warm_start
+from smarthome.training.validation import Validation, set_aside
 
 CLOCK_READINGS = 10
-CURVE = "curve."
+CURVE, KEPT = "curve.", "kept."
 
 
 def train(config: Config, world: World, folder: RunFolder) -> tuple[Trained, dict[str, Any]]:
@@ -39,13 +40,15 @@ def train(config: Config, world: World, folder: RunFolder) -> tuple[Trained, dic
     else:
         training.begin()
     training.run()
-    save_policy(folder, training.trained)
+    trained, validation = training.kept, training.validation
+    save_policy(folder, trained)
     episodes = training.rounds * training.learner.episodes_per_round
-    return training.trained, {
+    return trained, {
         "seconds": training.seconds,
         "episodes": episodes,
         "env_steps": episodes * config.home.clock.steps * config.seeds,
         "seconds_by_episode": training.clock,
+        **({"validation": validation.summary()} if validation.rows else {}),
         **({"transfer": training.transfer} if training.transfer else {}),
     }
 
@@ -55,10 +58,12 @@ class Training:
         if config.device == "cuda" and not torch.cuda.is_available():
             raise SmarthomeError("device=cuda, but PyTorch finds no GPU here; use device=cpu")
         self.config, self.world, self.folder = config, world, folder
+        days, validation_episodes = set_aside(world.training)
         self.learner: Learner = AGENTS.builder(config.name("agent"))(
-            config.agent, world.problem, world.training, config.seed_list, config.device
+            config.agent, world.problem, days, config.seed_list, config.device
         )
         self.rounds = -(-config.training_episodes // self.learner.episodes_per_round)
+        self.validation = Validation(config, world.problem, validation_episodes, self.rounds)
         probes = config.train.probes
         self.probe_rounds = (
             set(np.linspace(0, self.rounds, probes + 1).round()) if probes else set()
@@ -74,6 +79,10 @@ class Training:
     def trained(self) -> Trained:
         mean_price = self.world.problem.mean_price
         return Trained(self.config.seed_list, self.learner.networks(), mean_price)
+
+    @property
+    def kept(self) -> Trained:
+        return self.trained._replace(networks=self.validation.kept or self.trained.networks)
 
     def begin(self) -> None:
         started = time.perf_counter()
@@ -102,6 +111,7 @@ class Training:
 
     def save(self) -> None:
         tensors = {CURVE + k: torch.from_numpy(np.array(v)) for k, v in self.curves.items()}
+        tensors |= {KEPT + name: it for name, it in self.validation.kept.items()}
         facts = {
             "state_dict": pack(self.learner.state_dict(), tensors),
             "clock": self.clock,
@@ -109,12 +119,15 @@ class Training:
             "seconds": self.seconds,
             "transfer": self.transfer,
             "probes": self.probes,
+            "validation": self.validation.rows,
             "curves": list(self.curves),
         }
         save_tensors(self.folder, CHECKPOINT, self.learner.state() | tensors, facts)
         self.folder.write_table("training.csv", self._curve_table())
         if self.probes:
             self.folder.write_table("probes.csv", pd.DataFrame(self.probes))
+        if self.validation.rows:
+            self.folder.write_table("validation.csv", pd.DataFrame(self.validation.rows))
 
     def restore(self) -> None:
         try:
@@ -128,7 +141,8 @@ class Training:
         except (KeyError, ValueError, RuntimeError) as error:
             raise SmarthomeError(f"{unfit}: {' '.join(str(error).split())}") from None
         state = self.learner.state()
-        shapes = {k: it.shape for k, it in tensors.items() if not k.startswith((CURVE, PACKED))}
+        others = (CURVE, KEPT, PACKED)
+        shapes = {k: it.shape for k, it in tensors.items() if not k.startswith(others)}
         for key, _ in shapes.items() ^ {(key, it.shape) for key, it in state.items()}:
             raise SmarthomeError(f"{unfit}: they differ in {key}")
         with torch.no_grad():
@@ -136,7 +150,12 @@ class Training:
                 tensor.copy_(tensors[key])
         self.done, self.seconds = facts["done"], facts["seconds"]
         self.transfer, self.probes = facts["transfer"], facts["probes"]
-        self.clock = facts.get("clock", [])
+        self.clock, self.validation.rows = facts.get("clock", []), facts.get("validation", [])
+        self.validation.kept = {
+            key.removeprefix(KEPT): tensor.to(self.config.device, copy=True)
+            for key, tensor in tensors.items()
+            if key.startswith(KEPT)
+        }
         self.curves = {name: list(tensors[CURVE + name].numpy()) for name in facts["curves"]}
         self.folder.say(f"Resuming after {self.done * self.learner.episodes_per_round} episodes.")
 
@@ -176,13 +195,15 @@ class Training:
         episode = self.done * self.learner.episodes_per_round
         if self.done in self.timed_rounds:
             self.clock.append((episode, self.seconds))
-        if self.done in self.probe_rounds:
-            with blaming(f"agent={self.config.name('agent')}"):
-                self._probe(episode)
+        with blaming(f"agent={self.config.name('agent')}"):
+            if self.done in self.validation.rounds_due:
+                self.validation.check(self.trained, episode)
+            if self.done in self.probe_rounds:
+                self._probe(episode, self.kept if self.done == self.rounds else self.trained)
 
-    def _probe(self, episode: int) -> None:
+    def _probe(self, episode: int, trained: Trained) -> None:
         problem, episodes = self.world.problem, self.world.evaluation_episodes(self.config)
-        for seed, policy in policies(self.config, problem, self.trained).items():
+        for seed, policy in policies(self.config, problem, trained).items():
             mean = float(score(policy, problem, episodes).episodes["return"].mean())
             self.probes.append({"seed": seed, "episode": episode, "return": mean})
 

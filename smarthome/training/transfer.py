@@ -5,7 +5,8 @@ from typing import Any
 
 from smarthome.agents.learning.base import Learner
 from smarthome.agents.learning.ppo.learner import PpoLearner
-from smarthome.agents.planning.settings import OptimalSettings
+from smarthome.agents.learning.ppo.settings import inexact_teacher
+from smarthome.agents.planning.dp.coupling import without_grid
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
 from smarthome.config.transfer import FromNearest, FromPlanner, FromRun
@@ -60,10 +61,10 @@ def learn_from_planner(
             f"transfer=planner teaches a policy network, which agent={config.name('agent')} "
             "lacks; use agent=ppo"
         )
-    if reason := OptimalSettings().obstacle(config.home, config.weights):
+    if inexact_teacher(config.home) and (name := without_grid(config.home)):
         raise SmarthomeError(
-            f"transfer=planner needs the exact planner, which cannot plan env={config.home.name} "
-            f"since {reason}; use transfer=none or transfer=run"
+            f"transfer=planner needs a planner's values, but {name} has no grid of states to plan "
+            "on; use transfer=none or transfer=run"
         )
     from smarthome.agents.learning.ppo.imitation import imitate  # brings in numba
 
@@ -75,6 +76,6 @@ def learn_from_planner(
     )
     return {
         "source": "planner",
-        "episodes": lessons.rounds * lessons.days * lessons.plays,
+        "episodes": lessons.rounds * lessons.sizes(config.home).days * lessons.plays,
         "regret_by_round": regrets.tolist(),
     }

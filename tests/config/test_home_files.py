@@ -86,7 +86,7 @@ def test_a_home_cannot_change_an_algorithm(with_home, key):
 
 def test_a_plain_home_has_neutral_agents_and_series_that_nobody_chose(with_home):
     node = with_home(HEATER, "agent=ppo")
-    assert (node["agent"]["discount"], node["weather"]["mean_c"]) == (0.97, 3)
+    assert (node["agent"]["discount"], node["weather"]["mean_c"]) == (None, 3)
     assert node["defaulted"] == ["prices", "weather"]
     assert with_home(HEATER, "weather=synthetic") == with_home(HEATER) | {"defaulted": ["prices"]}
     assert with_home(HEATER, "prices.seed=1")["defaulted"] == ["weather"]

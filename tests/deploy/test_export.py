@@ -39,6 +39,17 @@ def test_the_export_acts_as_the_policy_does(tiny_run, name, overrides, inputs):
         seen, *_, info = envs.step(envs.action_space.sample())
 
 
+@pytest.mark.parametrize("agent", ["ppo", "adaptive_madrl"])
+def test_a_policy_that_reads_the_outlook_is_exported(tiny_run, agent):
+    days = ("prices.days=10", "weather.days=10", "env.clock.step_minutes=60")
+    home = ("env=examples/my_home.yaml", *days, "eval.optimum=false")
+    source = tiny_run(*home, f"agent={agent}", "train.episodes=1", "agent.homes=8")
+    export = tiny_run("task=export", f"source={source.path}", "task.states=200")
+    columns = json.loads((export.path / "policy.json").read_text())["inputs"]["observation"]
+    assert "hot_water.urgency" in [column["name"] for column in columns["columns"]]
+    assert export.metrics["export"]["differing"] == 0
+
+
 def test_an_export_with_foresight_follows_a_schedule_as_the_policy_does(tiny_run):
     source = tiny_run("agent=adaptive_madrl", "train.episodes=0")
     export = tiny_run("task=export", f"source={source.path}", "task.states=500")

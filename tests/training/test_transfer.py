@@ -66,7 +66,6 @@ def test_nearest_picks_the_likest_whole_run_and_says_why(tiny_run, tmp_path):
     ("overrides", "message"),
     [
         (["agent=madrl", "transfer=planner"], "use agent=ppo"),
-        (["agent=ppo", "env=family_home", "transfer=planner"], "cannot plan env=family_home"),
         (["agent=ppo", "transfer=nearest", "transfer.library=nowhere"], "not a folder"),
         (["agent=ppo", "task=transfer_study"], "needs a transfer"),
         (["task=transfer_study", "transfer=run", "transfer.path=nowhere"], "not a folder"),
@@ -75,6 +74,14 @@ def test_nearest_picks_the_likest_whole_run_and_says_why(tiny_run, tmp_path):
 def test_a_transfer_that_cannot_work_is_refused(tiny_run, overrides, message):
     with pytest.raises(SmarthomeError, match=message):
         tiny_run(*overrides)
+
+
+def test_mpc_teaches_a_home_whose_time_runs_on(tiny_run):
+    home = ("env=examples/my_home.yaml", "env.clock.step_minutes=60", "eval.optimum=false")
+    lessons = ("transfer.rounds=3", "transfer.days=2", "transfer.updates=100")
+    run = tiny_run(*home, "agent=ppo", "transfer=planner", *lessons, "train.episodes=0")
+    regrets = run.metrics["train"]["transfer"]["regret_by_round"]
+    assert 0 < regrets[-1] < regrets[0] / 2
 
 
 def test_a_stopped_run_of_taught_ppo_resumes_exactly(tiny_run, tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ from smarthome.schema import Array
 Tensors: TypeAlias = dict[str, Tensor]
 
 HOMES_IN_CACHE = 1024  # a larger batch of decisions is quicker in parts
+SOFT_LIMIT = 2.0  # of scaled inputs; a price spike would otherwise drown out an empty tank
 
 
 class Policy(Agent, torch.nn.Module):
@@ -101,11 +102,13 @@ class InputScaling:
 
     def __init__(self, problem: Problem, seeds: int, device: str = "cpu") -> None:
         low, high = torch.tensor(problem.usual_ranges.T, dtype=torch.float32, device=device)
+        self._is_limited = problem.home.outlook
         self.gain = (2 / (high - low)).repeat(seeds, 1, 1)
         self.offset = ((high + low) / (low - high)).repeat(seeds, 1, 1)
 
     def __call__(self, observation: Tensor) -> Tensor:
-        return torch.addcmul(self.offset, observation, self.gain)
+        scaled = torch.addcmul(self.offset, observation, self.gain)
+        return SOFT_LIMIT * torch.tanh(scaled / SOFT_LIMIT) if self._is_limited else scaled
 
     def by_seed(self) -> dict[str, Tensor]:
         return {"input_gain": self.gain, "input_offset": self.offset}

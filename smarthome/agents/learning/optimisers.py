@@ -89,9 +89,9 @@ class Soap:
         self.network, self.gradient = network, network.zeros_like()
         self.layers = [SoapLayer(weight) for weight in network.weights]
 
-    def state(self) -> dict[str, Tensor]:
+    def state(self, prefix: str = "soap") -> dict[str, Tensor]:
         return {
-            f"soap_{index}_{name}": tensor
+            f"{prefix}_{index}_{name}": tensor
             for index, layer in enumerate(self.layers)
             for name, tensor in vars(layer).items()
         }

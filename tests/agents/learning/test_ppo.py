@@ -50,7 +50,7 @@ class Setup:
     [
         ["env=heater"],
         ["env=heater_ev", "weights=random", "agent.network.preferences_input=true"],
-        ["env=family_home"],
+        ["env=family_home", "agent.optimiser=adam"],  # SOAP's axes magnify rounding errors
         [*COARSE_NREL, "env.enforcement=strong", "agent.network.heads=joint"],
     ],
 )

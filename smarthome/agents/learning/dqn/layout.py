@@ -60,7 +60,7 @@ class Advisors:
         self._is_share = np.array(
             [self.joint is None and home.channels[index].owner == HOME for _, index in claims]
         )
-        self._has_shares = bool(self._is_share.any())
+        self.has_shares = bool(self._is_share.any())
         if one_for_each == "objective":
             self.actor_of = self.claim_actor
             self.names = [f"{actors[a]}.{home.channels[c].objective}" for a, c in claims]
@@ -70,12 +70,18 @@ class Advisors:
 
     def claims(self, transition: Transition) -> Array:
         """[homes, claims], unweighted. The home's costs are shared out by energy drawn."""
-        if not self._has_shares:
+        if not self.has_shares:
             return transition.rewards
         net_kwh = transition.net_kwh[:, None]
         shares = transition.kwh / np.where(np.abs(net_kwh) > 1e-9, net_kwh, np.inf)
         portions = np.where(self._is_share, shares[:, self.claim_actor], 1.0)
         return transition.rewards[:, self.claim_channel] * portions
+
+    def marginal_claims(self, transition: Transition, effects: Array) -> Array:
+        """Each has its effect [homes, appliances, shared channels] on the home's costs instead."""
+        claims = transition.rewards[:, self.claim_channel]
+        claims[:, self._is_share] = effects.reshape(len(claims), -1)
+        return claims
 
     def settings(self, actions: Array) -> Array:
         """[homes, actors] -> [homes, appliances]."""
@@ -103,7 +109,7 @@ class Layout:
         observer = Observer(home)
         self.advisors = advisors = Advisors(home, one_for_each)
         self.foresight = Foresight(home, observer.names, network.foresight_hours)
-        self._home, self.features = home, observer.names
+        self._home, self.features, self._unread = home, observer.names, observer.superseded
         self.hour_column = None
         if network.one_hot_hour and "hour" in observer.names:
             self.hour_column = observer.names.index("hour")
@@ -141,7 +147,9 @@ class Layout:
         names = [*self.features, *self._clock]
         if (visible := sees.get(trunk, sees.get(actor))) is not None:
             names = [name for name in names if {name, name.rpartition(".")[0]} & {*visible}]
-        elif by_appliance and actor != HOME:
+        else:
+            names = [name for name in names if name not in self._unread]
+        if visible is None and by_appliance and actor != HOME:
             # Leaving out the other appliances keeps a trunk's size apart from the home's.
             others, presence = self._home.appliances.keys() - {actor}, presence_sensors(self._home)
             names = [n for n in names if n.partition(".")[0] not in others or n in presence]

@@ -10,6 +10,7 @@ from torch import Tensor
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import Learner, Tensors, as_floats
 from smarthome.agents.learning.dqn import values as q_values
+from smarthome.agents.learning.dqn.claims import Claims, is_shaped
 from smarthome.agents.learning.dqn.network import QNetwork, QPolicy
 from smarthome.agents.learning.dqn.replay import Batch, Replay
 from smarthome.agents.learning.dqn.round import Round, learning_rate
@@ -48,6 +49,7 @@ class QLearner(Learner):
         self.target.flat.copy_(network.online.flat)
         self.optimiser = (Soap if settings.optimiser == "soap" else Adam)(network.online)
 
+        self._weighs_claims = settings.weighted_rewards and not is_shaped(settings, problem.home)
         counts = problem.home.setting_counts
         self._legal_shape = (len(counts), max(counts))
         actors = len(network.advisors.actors)
@@ -85,6 +87,7 @@ class QLearner(Learner):
         rates = learning_rate(settings, plan.steps / (max(rounds, 1) * len(plan.steps))).tolist()
 
         simulator, in_force = Simulator(home, plan.episodes), None
+        claims = Claims(settings, advisors, simulator)
         earned = np.zeros((simulator.homes, len(home.channels)))
         errors = torch.zeros(len(self.seeds), 1)
         for index, schedule in enumerate(plan.schedules(self.problem)):
@@ -95,7 +98,8 @@ class QLearner(Learner):
             transition = simulator.step(advisors.settings(actions))
             earned += transition.rewards * seen.weights[:, : earned.shape[1]]
             before, seen = seen, self._observe(simulator, schedule)
-            done = [actions.take(advisors.actor_of, 1), advisors.claims(transition)]
+            claimed = claims.of(transition, before.weights, seen.weights)
+            done = [actions.take(advisors.actor_of, 1), claimed]
             step, marks = int(plan.steps[index]), [plan.discounts[index], plan.counts[index]]
             self.replay.add(step, [*before[:2], *done, *seen, *marks])
             first = (step - self._idle_steps) * each + 1
@@ -140,11 +144,11 @@ class QLearner(Learner):
 
     def _rewards(self, batch: Batch) -> Tensor:
         rewards = batch.stacked.claims
-        if self.settings.weighted_rewards:
+        if self._weighs_claims:
             rewards = rewards * self.network.claim_weights(batch.weights)
         if self.settings.advisors != "objective":
             rewards = self.network.sum_by_actor(rewards)
-        scale = self.settings.reward_scale
+        scale = self.network.reward_scale
         return rewards if scale == 1 else rewards * scale
 
     def _next_values(self, batch: Batch) -> Tensor:

@@ -36,6 +36,7 @@ def _clear_winners(scores: Tensor, top: Tensor) -> bool:
 class QNetwork:
     def __init__(self, settings: QSettings, problem: Problem, seeds: int, device: str) -> None:
         self.settings, self.seeds, self.device = settings, seeds, device
+        self.reward_scale = settings.scale_for(problem)
         self.layout = layout = settings.layout(problem.home)
         self.advisors = advisors = layout.advisors
         self.count, self.actions = len(advisors.names), max(advisors.action_counts)
@@ -239,7 +240,7 @@ class QPolicy(Policy):
         values = network.values(network.online, encoder.inputs(columns))
         if encoder.in_shares:
             values = values * encoder.total_weights(given)[:, network.actor_of, :, None]
-        values = values / network.settings.reward_scale
+        values = values / network.reward_scale
         kinds = {"vote": network.scaled(values, blocked)}
         if network.settings.breaks_ties:
             kinds["unscaled_vote"] = values

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from smarthome.agents.base import Problem
+from smarthome.agents.base import Problem, per_step
 from smarthome.agents.learning.base import round_rng
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.homes.episodes import Episodes
@@ -66,7 +66,7 @@ def learning_rate(settings: QSettings, share_done: Array) -> Array:
 
 def step_discounts(settings: QSettings, home: Home) -> Array:
     """What each step of an episode multiplies the next state's value by."""
-    discounts = np.full(home.clock.steps, settings.discount)
+    discounts = np.full(home.clock.steps, per_step(settings.discount, home.clock))
     if not home.clock.carries_over:  # where time runs on, no day ends anything
         discounts[:: -home.clock.steps_in(24)] *= settings.day_end_discount
     discounts[-1] *= not home.terminates  # a time limit is not the end of the world

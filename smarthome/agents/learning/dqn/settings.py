@@ -6,13 +6,15 @@ from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from smarthome.agents.base import LearnerSettings
+from smarthome.agents.base import LearnerSettings, Problem
 from smarthome.agents.learning.dqn.layout import Layout, QNetworkSettings
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home
 from smarthome.homes.observation import MOST_JOINT_ACTIONS
 from smarthome.schema import Count, NonNegative, Positive, Settings, Share
 from smarthome.weights.variety import WeightVariety
+
+VALUE_KWH = 3.0  # a scaled reward of 1 is worth this much energy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +35,7 @@ class QSettings(LearnerSettings):
     network: QNetworkSettings
     learning_rate: Positive
     batch_size: Annotated[int, Ge(1), Le(65_536)]
-    discount: Share
+    discount: Share | None  # None, here and in `reward_scale`: worked out from the home
     double: bool
     replay_size: Count
     l2: NonNegative
@@ -46,7 +48,11 @@ class QSettings(LearnerSettings):
     updates_per_step: Annotated[int, Ge(1), Le(256)] = 1
     optimiser: Literal["adam", "soap"] = "adam"
     final_learning_rate_share: Share = 1.0  # the rate falls to it in a straight line
-    reward_scale: Positive = 1.0
+    reward_scale: Positive | None = 1.0
+    credit: Literal["share", "marginal"] = (
+        "share"  # of a shared bill: by energy drawn, or by effect
+    )
+    shaping: bool = False  # in time that runs on, credit what is stored at once
     error_limit: Positive | None = None  # Huber's, in scaled rewards
     summed_error_share: Share = 0.0  # of the loss, on the sum of an appliance's advisors' errors
     twins: Count = 1  # homes with common random numbers, which are sampled together
@@ -56,6 +62,7 @@ class QSettings(LearnerSettings):
     variety: WeightVariety | None = None  # None trains under the run's own weights alone
 
     shaping_keys: ClassVar[tuple[str, ...]] = ("advisors", "weighted_rewards", "network", "sees")
+    usual_decisions: ClassVar[int] = 7_000_000
 
     def __post_init__(self) -> None:
         if self.advisors != "objective" and not self.weighted_rewards:
@@ -70,6 +77,11 @@ class QSettings(LearnerSettings):
             )
         if self.summed_error_share and not self.weighted_rewards:
             raise SmarthomeError("summed_error_share needs weighted_rewards=true; or set it to 0")
+        if self.shaping and not self.weighted_rewards:
+            raise SmarthomeError("shaping needs weighted_rewards=true; or set it to false")
+
+    def scale_for(self, problem: Problem) -> float:
+        return self.reward_scale or 1 / (VALUE_KWH * problem.usual_reward)
 
     @property
     def breaks_ties(self) -> bool:

@@ -1,10 +1,11 @@
-"""Imitation of the exact planner, from its action values, before PPO begins.
+"""Imitation of a planner, from its action values, before PPO begins.
 
 The policy plays, and the planner says what each setting would have cost in the states that the
 policy reached. The policy then lowers its expected regret on the recent rounds' states.
 
-Here the day-ahead prices come true. From a planner that knew more than it does, the policy would
-learn to put things off, since waiting one step costs little to someone who knows what is coming.
+From a planner that knew more than it does, the policy would learn to put things off, since waiting
+one step costs little to someone who knows what is coming. So the teacher is `mpc`, on the same
+forecasts. Where the exact planner applies it is quicker, and day-ahead prices come true instead.
 """
 
 from collections import deque
@@ -16,16 +17,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from smarthome.agents.base import Problem, View
+from smarthome.agents.base import Agent, Problem, View
 from smarthome.agents.learning.base import as_floats, round_rng
 from smarthome.agents.learning.optimisers import Adam
 from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo.losses import expected_cost_gradient
 from smarthome.agents.learning.ppo.rollout import draw_round, roll_out
-from smarthome.agents.learning.ppo.settings import ImitationSettings
+from smarthome.agents.learning.ppo.settings import ImitationSettings, inexact_teacher
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.agents.planning.day_plan import DayPlanner
-from smarthome.agents.planning.dp.coupling import is_coupled, is_open_ended
+from smarthome.agents.planning.dp.coupling import is_coupled
+from smarthome.agents.planning.mpc import Mpc
 from smarthome.agents.planning.optimal import Optimal
 from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.homes.appliances.base import State
@@ -60,7 +62,7 @@ def imitate(
 ) -> Array:
     """Returns the regret [rounds, seeds] of an episode that the policy played in each round."""
     teacher, actor = Teacher(learner, settings), learner.network.actor
-    adam, losses = Adam(actor), []
+    adam, losses, sizes = Adam(actor), [], settings.sizes(learner.problem.home)
     kept: deque[LabelledStates] = deque(maxlen=settings.kept_rounds)
     for index in range(settings.rounds):
         shared_rng = round_rng(SHARED_SEED, FIRST_ROUND + index)
@@ -68,11 +70,12 @@ def imitate(
         kept.append(labelled)
         losses.append(lost)
         share = 1 - index / settings.rounds
-        for number, batch in enumerate(_batches(kept, settings, shared_rng), 1):
+        batches = _batches(kept, sizes.updates, settings.batch_size, shared_rng)
+        for number, batch in enumerate(batches, 1):
             _fit(actor, adam, batch, share * settings.softness)
-            adam.step(index * settings.updates + number, share * settings.learning_rate)
+            adam.step(index * sizes.updates + number, share * settings.learning_rate)
         advance(1)
-    learner.policy_rate_share[:] = settings.fine_tune_share
+    learner.policy_rate_share[:] = sizes.fine_tune_share
     return np.array(losses)
 
 
@@ -89,17 +92,19 @@ class Teacher:
         rngs = [round_rng(seed, round_index) for seed in learner.seeds]
         problem, episodes = draw_round(
             learner.settings, learner.problem, learner.scenario, shared_rng, rngs,
-            settings.days, settings.plays,
+            settings.sizes(learner.problem.home).days, settings.plays,
         )  # fmt: skip
-        if "price" in episodes.signals:
+        inexact = inexact_teacher(problem.home)
+        if "price" in episodes.signals and not inexact:
             episodes.signals["day_ahead"] = episodes.signals["price"]
         # Each day's first play is greedy, as the policy will be when it is used.
         greedy = torch.arange(len(episodes) // seeds, device=learner.device) % settings.plays == 0
-        if is_coupled(problem.home) or is_open_ended(problem.home):
-            planner, by_step = self._joint_planner(problem), []
+        if inexact or is_coupled(problem.home):
+            planner = Mpc(inexact, problem) if inexact else self._joint_planner(problem)
+            by_step = []
 
             def ask(simulator: Simulator) -> None:
-                by_step.append(planner.action_values(_planners_view(simulator)))
+                by_step.append(planner.action_values(_planners_view(simulator, problem, planner)))
 
             rollout = roll_out(learner.network, problem, episodes, rngs, greedy, ask)
             values = np.array(by_step)
@@ -133,29 +138,31 @@ def _values_day_by_day(
     return np.concatenate(by_day, axis=1)
 
 
-def _planners_view(simulator: Simulator) -> View:
-    """With all prices, and without the observation, which is costly and which no planner reads."""
-    unread = np.empty((simulator.homes, 0))
+def _planners_view(simulator: Simulator, problem: Problem, planner: Agent) -> View:
+    """Without the observation, which is costly and which no planner reads."""
+    episodes, situation = simulator.episodes, Situation.of(simulator)
+    shape = (simulator.homes, len(problem.home.channels))
+    future = episodes.truth if planner.knows_the_future else episodes.forecast
     return View(
         now=simulator.now,
-        observation=unread,
+        observation=np.empty((simulator.homes, 0)),
         legal=simulator.legal(),
-        weights=unread,
-        situation=Situation.of(simulator),
+        weights=np.broadcast_to(problem.schedule(situation), shape),
+        situation=situation,
         states=simulator.states,
         metered_kwh=simulator.metered_kwh,
         metered_total_kwh=simulator.metered_total_kwh,
         peak_kw=simulator.peak_kw,
-        meter=None,
-        forecast=partial(simulator.episodes.truth, simulator.now.step),
+        meter=simulator.meter.reading if simulator.meter else None,
+        forecast=partial(future, simulator.now.step),
     )
 
 
 def _batches(
-    kept: deque[LabelledStates], settings: ImitationSettings, rng: np.random.Generator
+    kept: deque[LabelledStates], updates: int, batch_size: int, rng: np.random.Generator
 ) -> list[LabelledStates]:
     """Each batch takes as many samples from every round, so from every home of a fleet."""
-    shape = (settings.updates, -(-settings.batch_size // len(kept)))
+    shape = (updates, -(-batch_size // len(kept)))
     parts = []
     for labelled in kept:
         picks = torch.from_numpy(rng.integers(labelled.inputs.shape[1], size=shape).ravel())

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from smarthome.agents.base import Problem
+from smarthome.agents.base import Problem, per_step
 from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rng
-from smarthome.agents.learning.optimisers import Adam
+from smarthome.agents.learning.credit import MarginalBill, StoredWorth, shared_channels
+from smarthome.agents.learning.optimisers import Adam, Soap
 from smarthome.agents.learning.ppo import losses
 from smarthome.agents.learning.ppo.network import ActorCritic, PpoPolicy
 from smarthome.agents.learning.ppo.rollout import Rollout, draw_round, roll_out
@@ -21,6 +22,8 @@ from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 
 SHARED_SEED = 2**32  # no run has it; it draws what all seeds of a round have in common
+TRACE_HOURS = 3.0  # of GAE's λ
+VALUE_KWH = 5.0  # a value of 1 is worth this much energy
 
 
 class Samples(NamedTuple):
@@ -47,9 +50,15 @@ class PpoLearner(Learner):
     ) -> None:
         self.settings, self.problem, self.scenario = settings, problem, scenario
         self.seeds, self.device = seeds, device
-        self.network = ActorCritic(settings.network, problem, len(seeds), device)
+        self.network = ActorCritic(settings, problem, len(seeds), device)
         self.network.initialise(seeds)
-        self.actor_adam, self.critic_adam = Adam(self.network.actor), Adam(self.network.critic)
+        optimiser = Soap if settings.optimiser == "soap" else Adam
+        self.actor_optimiser = optimiser(self.network.actor)
+        self.critic_optimiser = optimiser(self.network.critic)
+        clock = problem.home.clock
+        self.discount = per_step(settings.discount, clock)
+        self.gae_lambda = per_step(settings.gae_lambda, clock, TRACE_HOURS)
+        self.value_scale = settings.value_scale or VALUE_KWH * problem.usual_reward
         heads = len(seeds) * self.network.heads.count
         self.kl_penalty = torch.full((heads, 1, 1), settings.kl_penalty, device=device)
         self.policy_rate_share = torch.ones(1, dtype=torch.float64)  # lowered after imitation
@@ -65,7 +74,7 @@ class PpoLearner(Learner):
 
     def state(self) -> Tensors:
         state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}
-        moments = self.actor_adam.state("policy") | self.critic_adam.state("value")
+        moments = self.actor_optimiser.state("policy") | self.critic_optimiser.state("value")
         return self.networks() | state | moments
 
     @torch.inference_mode()
@@ -102,24 +111,43 @@ class PpoLearner(Learner):
         """Each head's normalised advantages, and the targets of its value network."""
         settings, inputs = self.settings, rollout.inputs
         predicted = self.network.critic.forward(inputs.flatten(1, 2)).view(inputs.shape[:3])
-        values = predicted.transpose(0, 1) * settings.value_scale
+        values = predicted.transpose(0, 1) * self.value_scale
         if home.terminates:  # a time limit is not the end of the world
             values[-1] = 0
-        rewards = self._by_head(rollout.rewards * rollout.weights)
-        if settings.shaping:
+        rewards = self._by_head(self._credited(rollout, home, episodes))
+        if settings.shaping and not home.clock.carries_over:
             weights = np.concatenate([rollout.weights, rollout.weights[-1:]])
-            potential = self._by_head(potentials(home, episodes, rollout.states) * weights)
+            by_channel = potentials(home, episodes, rollout.states) * weights
+            potential = self._by_head(by_channel @ self.network.heads.answers_for)
             potential[-1] *= not home.terminates
             rewards -= potential[:-1]
-            rewards += settings.discount * potential[1:]
-        estimates = losses.advantages(rewards, values, settings.discount, settings.gae_lambda)
+            rewards += self.discount * potential[1:]
+        estimates = losses.advantages(rewards, values, self.discount, self.gae_lambda)
         estimates = losses.against_twins(estimates, settings.twins).transpose(0, 1)
-        targets = predicted[:, :-1] + estimates / settings.value_scale
+        targets = predicted[:, :-1] + estimates / self.value_scale
         centred = estimates - estimates.mean((1, 2), keepdim=True)
         scaled = centred / (centred.square().mean((1, 2), keepdim=True).sqrt() + 1e-8)
         columns = (tensor[..., None] for tensor in (rollout.actions, scaled, targets))
         tensors = (inputs[:, :-1], rollout.action_masks, rollout.log_probs, *columns)
         return Samples(*(tensor.flatten(1, 2).contiguous() for tensor in tensors))
+
+    def _credited(self, rollout: Rollout, home: Home, episodes: Episodes) -> Array:
+        """Weighted rewards [steps, seeds × homes, heads]."""
+        heads, shared = self.network.heads, shared_channels(home)
+        weighted = rollout.rewards * rollout.weights
+        if self.settings.credit == "marginal" and shared and heads.joint is None:
+            bill, weighted[..., shared] = MarginalBill(home, episodes), 0
+            effects = np.array([bill.rewards(*step) for step in enumerate(rollout.transitions)])
+            credited = weighted @ heads.answers_for
+            credited += np.einsum("shac,shc->sha", effects, rollout.weights[..., shared])
+        else:
+            credited = weighted @ heads.answers_for
+        if self.settings.shaping and home.clock.carries_over:
+            worth = StoredWorth(home, episodes)
+            gained = np.diff(worth.cents(rollout.states), axis=0)
+            gained *= rollout.weights[..., worth.channels].mean(0)
+            credited += gained if heads.joint is None else gained.sum(-1, keepdims=True)
+        return credited
 
     def _batches(self, samples: Samples, rng: np.random.Generator) -> Iterator[Samples]:
         """One epoch. Twins stay side by side."""
@@ -143,8 +171,12 @@ class PpoLearner(Learner):
             )
         if settings.kl_penalty:
             gradient += self.kl_penalty * (log_probs.exp() - batch.log_probs.exp())
-        actor.backward(layer_inputs, gradient.div_(gradient.shape[1]), self.actor_adam.gradient)
-        self.actor_adam.step(update, share * float(self.policy_rate_share) * settings.learning_rate)
+        actor.backward(
+            layer_inputs, gradient.div_(gradient.shape[1]), self.actor_optimiser.gradient
+        )
+        self.actor_optimiser.step(
+            update, share * float(self.policy_rate_share) * settings.learning_rate
+        )
         return log_probs
 
     def _improve_values(self, batch: Samples, update: int, share: float) -> Tensor:
@@ -153,13 +185,13 @@ class PpoLearner(Learner):
         errors = critic.forward(batch.inputs, layer_inputs).sub_(batch.targets)
         # Advantages compare twins, so only differences between their values need to be learned.
         errors = losses.against_twins(errors[..., 0], self.settings.twins)[..., None]
-        critic.backward(layer_inputs, errors / errors.shape[1], self.critic_adam.gradient)
-        self.critic_adam.step(update, share * self.settings.learning_rate)
+        critic.backward(layer_inputs, errors / errors.shape[1], self.critic_optimiser.gradient)
+        self.critic_optimiser.step(update, share * self.settings.learning_rate)
         return errors
 
-    def _by_head(self, by_channel: Array) -> Tensor:
-        """[steps, seeds × homes, channels] -> [steps, seeds × heads, homes]."""
-        by_head = as_floats(by_channel @ self.network.heads.answers_for).to(self.device)
+    def _by_head(self, by_home: Array) -> Tensor:
+        """[steps, seeds × homes, heads] -> [steps, seeds × heads, homes]."""
+        by_head = as_floats(by_home).to(self.device)
         return (
             by_head.unflatten(1, (len(self.seeds), -1)).transpose(2, 3).flatten(1, 2).contiguous()
         )

@@ -11,8 +11,14 @@ from smarthome.agents.learning.base import InputScaling, Policy, Tensors
 from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.homes.home import HOME, Home
-from smarthome.homes.observation import PROSPECT_SENSORS, joint_settings
+from smarthome.homes.observation import (
+    PROSPECT_SENSORS,
+    RULE_SENSOR,
+    URGENCY_SENSOR,
+    joint_settings,
+)
 from smarthome.schema import Array
+from smarthome.weights.foresight import presence_sensors
 
 INPUT_LIMIT = 8.0  # in usual ranges; a price spike can be a hundred times the mean
 BLOCKED_LOGIT = -1e9  # finite, so that probability × logarithm is 0 and not NaN
@@ -50,7 +56,12 @@ class Heads:
         alone = f"{owner}.{PROSPECT_SENSORS}" in problem.observer.sensors and not (
             problem.home.contracts or problem.home.tariff.billing == "net"
         )
-        columns = [i for i, name in enumerate(names) if not alone or name.startswith(f"{owner}.")]
+        unread = problem.observer.superseded | _others_states(owner, problem)
+        columns = [
+            index
+            for index, name in enumerate(names)
+            if (name.startswith(f"{owner}.") if alone else name not in unread)
+        ]
         weights = range(len(names), len(names) + self.sees_weights * len(problem.home.channels))
         return [*columns, *weights]
 
@@ -85,6 +96,20 @@ class Heads:
         return by_home if self.joint is None else self.joint[by_home[:, 0]]
 
 
+def _others_states(owner: str | None, problem: Problem) -> set[str]:
+    """In a new season they leave the range that was trained on, and would upset this appliance."""
+    home = problem.home
+    if owner is None or not home.outlook:
+        return set()
+    others, kept = home.appliances.keys() - {owner}, presence_sensors(home)
+    return {
+        name
+        for name in problem.observer.names
+        if (name.partition(".")[0] in others and name not in kept)
+        or (name == "outdoor_c" and not home.appliances[owner].needs_weather)
+    }
+
+
 def _answers_for(home: Home) -> Array:
     """[channels, appliances]: an appliance's own rewards, and the whole of those that all share."""
     return np.array(
@@ -97,14 +122,20 @@ def _answers_for(home: Home) -> Array:
 
 
 class ActorCritic:
-    def __init__(
-        self, network: PpoNetworkSettings, problem: Problem, seeds: int, device: str
-    ) -> None:
+    def __init__(self, settings: PpoSettings, problem: Problem, seeds: int, device: str) -> None:
+        network = settings.network
         self.heads = heads = Heads(network, problem, device)
         self.scaling = InputScaling(problem, seeds, device)
         sizes, activation = (heads.width, *network.hidden), network.activation
         self.actor = StackedMlp(seeds, heads.count, (*sizes, heads.actions), device, activation)
         self.critic = StackedMlp(seeds, heads.count, (*sizes, 1), device, activation)
+        names, owners = problem.observer.names, problem.home.appliances
+        read = [f"{owner}.{key}" for key in (RULE_SENSOR, URGENCY_SENSOR) for owner in owners]
+        self._rule_prior = settings.rule_prior * set(read).issubset(names)
+        if self._rule_prior:
+            columns = torch.tensor([names.index(name) for name in read], device=device)
+            self._rules, self._urgencies = columns.chunk(2)
+            self._settings = torch.arange(max(problem.home.setting_counts), device=device).float()
 
     def initialise(self, seeds: Sequence[int]) -> None:
         for mlp in (self.actor, self.critic):
@@ -122,13 +153,25 @@ class ActorCritic:
     def inputs(self, observation: Tensor, weights: Tensor) -> Tensor:
         return self.heads.inputs(self.scaling(observation), weights)
 
+    def with_prior(self, action_mask: Tensor, observation: Tensor) -> Tensor:
+        """Favours each appliance's rule, so that the network learns only where to depart from it.
+
+        The favour grows with what idling would lose, which holds in states never trained on too.
+        """
+        if not self._rule_prior:
+            return action_mask
+        urgency = (observation * self.scaling.gain).index_select(-1, self._urgencies)
+        is_ruled = observation.index_select(-1, self._rules).unsqueeze(-1) == self._settings
+        logits = is_ruled * (self._rule_prior * (1 + urgency)).unsqueeze(-1)
+        return action_mask + self.heads.by_action(logits).flatten(0, 1)
+
 
 class PpoPolicy(Policy):
     """Takes each head's most likely action."""
 
     def __init__(self, settings: PpoSettings, problem: Problem, networks: Tensors) -> None:
         super().__init__()
-        self.network = ActorCritic(settings.network, problem, 1, "cpu")
+        self.network = ActorCritic(settings, problem, 1, "cpu")
         self.uses_weights = settings.network.preferences_input
         for name, tensor in self.network.by_seed().items():
             tensor.copy_(networks[name])
@@ -136,4 +179,5 @@ class PpoPolicy(Policy):
     def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
         network = self.network
         logits = network.actor.forward(network.inputs(observation[None], weights[None]))
-        return network.heads.settings((logits + network.heads.action_mask(legal[None])).argmax(-1))
+        added = network.with_prior(network.heads.action_mask(legal[None]), observation[None])
+        return network.heads.settings((logits + added).argmax(-1))

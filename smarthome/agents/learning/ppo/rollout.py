@@ -16,7 +16,7 @@ from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.homes.appliances.base import State
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.fleet import changed, draw_changes
-from smarthome.homes.simulator import Simulator
+from smarthome.homes.simulator import Simulator, Transition
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
@@ -32,6 +32,7 @@ class Rollout(NamedTuple):
     rewards: Array
     weights: Array
     states: dict[str, State]  # [steps + 1, seeds × homes]
+    transitions: list[Transition]
 
 
 def draw_round(
@@ -69,29 +70,30 @@ def roll_out(
     chances = as_floats(np.concatenate([rng.random(shape) for rng in rngs], axis=1)).to(device)
     simulator = Simulator(problem.home, episodes)
 
-    def look() -> tuple[Tensor, Array]:
+    def look() -> tuple[Tensor, Tensor, Array]:
         weights = np.empty((len(episodes), len(problem.home.channels)), dtype=np.float32)
         weights[:] = problem.schedule(Situation.of(simulator))
         seen = (problem.observer.observe(simulator), weights)
-        tensors = (torch.from_numpy(array).unflatten(0, by_seed).to(device) for array in seen)
-        return network.inputs(*tensors), weights
+        tensors = [torch.from_numpy(array).unflatten(0, by_seed).to(device) for array in seen]
+        return network.inputs(*tensors), tensors[0], weights
 
     steps: list[tuple[Tensor, ...]] = []
-    rewards, weights, states = [], [], []
+    transitions, weights, states = [], [], []
     for chance in chances:
         before_step(simulator)
-        inputs, weight = look()
+        inputs, observation, weight = look()
         if heads.masks_illegal or not steps:
             legal = torch.from_numpy(simulator.legal()).unflatten(0, by_seed)
             action_mask = heads.action_mask(legal.to(device))
-        log_probs = (network.actor.forward(inputs) + action_mask).log_softmax(-1)
+        added = network.with_prior(action_mask, observation)
+        log_probs = (network.actor.forward(inputs) + added).log_softmax(-1)
         actions = sampled(log_probs, chance)
         if greedy is not None:
             actions = torch.where(greedy, log_probs.argmax(-1), actions)
-        steps.append((inputs, action_mask, log_probs, actions))
+        steps.append((inputs, added, log_probs, actions))
         weights.append(weight)
         states.append(dict(simulator.states))
-        rewards.append(simulator.step(heads.settings(actions).cpu().numpy()).rewards)
+        transitions.append(simulator.step(heads.settings(actions).cpu().numpy()))
     states.append(dict(simulator.states))
     seen, *others = zip(*steps, strict=True)
     inputs, action_masks, log_probs, actions = (
@@ -101,6 +103,7 @@ def roll_out(
         name: {key: np.array([step[name][key] for step in states]) for key in state}
         for name, state in states[0].items()
     }
+    rewards = np.array([transition.rewards for transition in transitions])
     return Rollout(
-        inputs, action_masks, log_probs, actions, np.array(rewards), np.array(weights), by_step
+        inputs, action_masks, log_probs, actions, rewards, np.array(weights), by_step, transitions
     )

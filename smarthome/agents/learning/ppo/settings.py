@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from annotated_types import Ge, Le
 
 from smarthome.agents.base import LearnerSettings
+from smarthome.agents.planning.settings import DecompositionSettings, MpcSettings, OptimalSettings
 from smarthome.errors import SmarthomeError
 from smarthome.homes.fleet import Ranges, check_ranges
 from smarthome.homes.home import Home
@@ -33,8 +34,11 @@ class PpoSettings(LearnerSettings):
     homes: BatchedHomes  # episodes in a round, for each seed
     twins: Count  # how many of them have common random numbers, and are each other's baseline
     shaping: bool  # credit stored energy and work done at once, at the coming prices
-    discount: Share
-    gae_lambda: Share
+    rule_prior: NonNegative = 0.0  # added to the logit of the setting that the rule would take
+    credit: Literal["whole", "marginal"] = "whole"  # of a shared bill, to each appliance
+    discount: Share | None  # None, here and below: worked out from the home
+    gae_lambda: Share | None
+    optimiser: Literal["adam", "soap"] = "adam"
     learning_rate: Positive
     anneal: bool  # the learning rate and the entropy bonus fall linearly to zero
     epochs: Count
@@ -43,7 +47,7 @@ class PpoSettings(LearnerSettings):
     entropy_bonus: NonNegative
     kl_penalty: NonNegative  # at the start; it then adapts to meet `kl_target`
     kl_target: Positive
-    value_scale: Positive  # the return that a value network's output of 1 stands for
+    value_scale: Positive | None  # the return that a value network's output of 1 stands for
     variety: Augmentation = field(default_factory=Augmentation)
     fleet: Ranges = field(default_factory=dict)  # each round trains in a home drawn from these
 
@@ -63,16 +67,43 @@ class PpoSettings(LearnerSettings):
         check_ranges(home, self.fleet, "agent.fleet")
 
 
+class LessonSizes(NamedTuple):
+    days: int
+    updates: int
+    fine_tune_share: float
+
+
+EXACT_LESSONS = LessonSizes(days=48, updates=700, fine_tune_share=0.15)
+LABELS_IN_A_ROUND = 1200  # from `mpc`, which plans each play apart
+
+
+def inexact_teacher(home: Home) -> MpcSettings | None:
+    """A quick `mpc`, unless the episodes are separate and the exact planner applies."""
+    if not (home.clock.carries_over or OptimalSettings().obstacle(home)):
+        return None
+    quick = DecompositionSettings(replan_hours=4, scenarios=0)
+    return MpcSettings(method="decomposition", decomposition=quick)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImitationSettings(Settings):
-    """How a policy imitates the planner before PPO begins."""
+    """How a policy imitates the planner before PPO begins. None is left to `sizes`."""
 
     rounds: Count
-    days: BatchedHomes  # planned in a round, for each seed
+    days: BatchedHomes | None  # planned in a round, for each seed
     plays: Annotated[int, Ge(1), Le(64)]  # of each day, by the policy
     kept_rounds: Count  # the most recent, which the updates draw on
-    updates: Count  # in a round
+    updates: Count | None  # in a round
     batch_size: Annotated[int, Ge(1), Le(65_536)]
     learning_rate: Positive
     softness: NonNegative  # the first entropy bonus, over the mean regret; it falls to zero
-    fine_tune_share: Share  # of `agent.learning_rate`, for the policy once PPO takes over
+    fine_tune_share: Share | None  # of `agent.learning_rate`, for the policy once PPO takes over
+
+    def sizes(self, home: Home) -> LessonSizes:
+        """`mpc` gives fewer labels, which bear fewer updates and leave PPO more to do."""
+        usual = EXACT_LESSONS
+        if inexact_teacher(home):
+            days = max(LABELS_IN_A_ROUND // (home.clock.steps * self.plays), 1)
+            usual = LessonSizes(days, updates=200, fine_tune_share=0.5)
+        given = {key: it for key in usual._fields if (it := getattr(self, key)) is not None}
+        return usual._replace(**given)

@@ -10,14 +10,13 @@ from smarthome.homes.appliances.base import State
 from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HOME, Home
-from smarthome.homes.settlement import StoredEnergy
 from smarthome.schema import Array
 
 SPIKE_RATIO = 1.3  # to the median price; a flexible load avoids steps that are dearer
 
 
 def potentials(home: Home, episodes: Episodes, states: dict[str, State]) -> Array:
-    """[steps + 1, episodes, channels], in the energy channels."""
+    """[steps + 1, episodes, channels], in the energy channels of separate episodes."""
     steps = home.clock.steps
     cents = np.zeros((steps + 1, len(episodes), len(home.channels)))
     if home.tariff.billing == "flat":
@@ -26,11 +25,7 @@ def potentials(home: Home, episodes: Episodes, states: dict[str, State]) -> Arra
     usual = np.minimum(price, SPIKE_RATIO * np.median(np.abs(price), axis=0))
     mean_to_end = usual[::-1].cumsum(0)[::-1] / np.arange(steps, 0, -1)[:, None]
     mean_to_end = np.vstack([mean_to_end, mean_to_end[-1]])
-    now = StoredEnergy(home, episodes).now
     for name, appliance in home.appliances.items():
         channel = home.channel_index[HOME if home.tariff.billing == "net" else name, "energy"]
-        if home.clock.carries_over:  # as in the settlement, since no edge may matter
-            cents[..., channel] += appliance.held_kwh(states[name], now) * usual.mean(0)
-        else:
-            cents[..., channel] += appliance.potential_cents(states[name], mean_to_end, home.clock)
+        cents[..., channel] += appliance.potential_cents(states[name], mean_to_end, home.clock)
     return cents
