@@ -123,6 +123,25 @@ def updated_multipliers(
     return result
 
 
+@inlined
+def _gather_slack(hinges: Hinges, over: Array, own: Array, most_kwh: float) -> None:
+    """Give what a group has to spare to its cheapest steps, since a share may fit no setting."""
+    prices = hinges.slope[0] + ((over >= 0) * hinges.rise[0]).sum(0)
+    for h in range(len(over)):
+        first = 0
+        for t in range(1, len(own) + 1):
+            if t < len(own) and hinges.group[h, t] == hinges.group[h, first]:
+                continue
+            if t > first + 1 and over[h, first] < 0 < hinges.rise[0, h, first]:
+                spare_kwh = -over[h, first] * (t - first)
+                for step in first + np.argsort(prices[first:t], kind="mergesort"):
+                    given_kwh = min(spare_kwh, max(most_kwh - own[step], 0.0))
+                    over[h, step], spare_kwh = -given_kwh, spare_kwh - given_kwh
+                for step in range(first, t):
+                    over[h, step] -= spare_kwh / (t - first)
+            first = t
+
+
 @compiled()
 def step_costs(
     hinges: Hinges, load: Array, own: Array, multipliers: Array, softness_kwh: float,
@@ -133,6 +152,8 @@ def step_costs(
     Only the ramps within its reach are kept.
     """
     over = headroom_excess(hinges, load, multipliers, softness_kwh)
+    if not (softness_kwh or by_scenario):
+        _gather_slack(hinges, over, own, reach_kwh[1])
     first, scenarios = (1, len(hinges.slope) - 1) if by_scenario else (0, 1)
     slope, ramps = np.empty((scenarios, len(load))), np.zeros((scenarios, len(load), len(over), 4))
     ramps[..., WIDTH] = 1.0

@@ -180,9 +180,8 @@ def descend(
     if start and INCUMBENT:
         best = min(first.annealed(hinges, ONE_SWEEP), best, key=lambda it: it.cost(hinges))
     for h in np.flatnonzero(hinges.kind == ONCE).tolist():
-        if best.multipliers[h].any():  # it binds, so paying its penalty may be cheaper
-            broken = first.annealed(_breaking(best.hinges, h), effort)
-            best = min(best, broken, key=lambda it: it.cost(hinges))
+        broken = first.annealed(_breaking(best.hinges, h), effort)  # its penalty may be cheaper
+        best = min(best, broken, key=lambda it: it.cost(hinges))
     return best
 
 
