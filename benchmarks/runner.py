@@ -17,7 +17,7 @@ from smarthome.errors import suggest
 
 NAMES = (
     *("startup", "simulator", "learner", "scaling", "interfaces"),
-    *("planning", "readers", "sweep", "ppo", "morl", "emhass", "ochre", "forecast"),
+    *("planning", "mpc", "readers", "sweep", "ppo", "morl", "emhass", "ochre", "forecast"),
 )
 
 

@@ -117,6 +117,8 @@ ranges:
     capacity_kwh: [5, 15]
 agents:
   mpc:
+    decomposition:
+      replan_hours: 4  # its loads are known, so planning more often gains nothing
     program:
       replan_hours: 2  # prices are known 12 hours ahead, and the car's moves prompt a new plan
       pieces: 16  # with 8, the car's last 0.4 kWh would look worthless

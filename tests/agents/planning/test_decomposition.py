@@ -245,7 +245,9 @@ def test_it_acts_from_a_state_beyond_every_grid_at_any_step():
 def test_action_values_are_what_each_setting_costs(home):
     """At 03:00, the pump's one hour costs 2 × 12 now and 2 × 9 at best later."""
     pump = {"kind": "interruptible_load", "power_kw": 2, "duration_minutes": 60, "penalty": 500}
-    problem, day = home([12] * 5 + [9] + [30] * 18, tariff={"limit_kw": 9}, appliances={"pump": pump})
+    problem, day = home(
+        [12] * 5 + [9] + [30] * 18, tariff={"limit_kw": 9}, appliances={"pump": pump}
+    )
     watched = Watched(mpc(problem))
     play(watched, problem, day)
     idle, running = watched.values[3][0, 0]
@@ -282,7 +284,9 @@ def test_under_any_tariff_it_acts_legally_and_stays_below_the_bound(seed):
     record = play(watched, problem, episode)
     for view, values, settings in zip(watched.views, watched.values, record.settings, strict=True):
         assert np.array_equal(np.isfinite(values), view.legal)
-        assert all(setting < 0 or view.legal[0, i, setting] for i, setting in enumerate(settings[0]))
+        assert all(
+            setting < 0 or view.legal[0, i, setting] for i, setting in enumerate(settings[0])
+        )
     assert record.returns[0] <= perfect_foresight_returns(problem, episode)[0] + 1e-3
 
 

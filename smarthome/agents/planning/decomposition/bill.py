@@ -27,9 +27,6 @@ FAR_KWH = 1e4
 NEVER_MINUTE = np.iinfo(np.int64).max
 WALL_CENTS_PER_KWH = 1e6
 UNIFORM_WIDTH = 12**0.5  # of an even spread whose standard deviation is 1
-MARGIN_DEVIATIONS = 1.0
-GAMMA = 1.0
-BLUR = 1.0
 
 
 class Hinge(NamedTuple):
@@ -137,17 +134,14 @@ class ComingBill:
             corner[0, h] -= self.margin_kwh * row.cautious
             rise[:, h], group[h] = row.rise, np.arange(steps) if row.group is None else row.group
         if self.home.tariff.billing == "net":
-            blur[0] = UNIFORM_WIDTH * self._deviation_kwh * BLUR
+            blur[0] = UNIFORM_WIDTH * self.margin_kwh
         kinds = np.array([row.kind for row in rows], np.int64)
         penalties = np.array([row.penalty for row in rows], float)
         return Hinges(slopes, corner, rise, blur, group, kinds, penalties, usual_price)
 
-    @property
-    def margin_kwh(self) -> Array | float:
-        return MARGIN_DEVIATIONS * self._deviation_kwh
-
     @cached_property
-    def _deviation_kwh(self) -> Array | float:
+    def margin_kwh(self) -> Array | float:
+        """The standard deviation of the passive load, over the scenarios."""
         kwh = passive_kwh(self.home, self.signals, True)
         return kwh[1:].std(0) if isinstance(kwh, np.ndarray) and len(kwh) > 1 else 0.0
 
@@ -192,7 +186,7 @@ class ComingBill:
         """How much of a monthly charge this plan answers for: later days use the same peak."""
         _, after = self._hours_of_month(term.steps)
         hours = min(self._hours, after + term.steps.sum() * self.home.clock.step_hours)
-        return float((hours / (hours + after)) ** GAMMA)
+        return float(hours / (hours + after))
 
     def _contracts(self) -> Iterator[Hinge]:
         home, step = self.home, self.steps.start

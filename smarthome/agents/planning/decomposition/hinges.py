@@ -74,9 +74,9 @@ def cost(hinges: Hinges, load: Array) -> float:
 
 
 @inlined
-def _stiffness(hinges: Hinges, h: int, t: int, softness_kwh: float) -> float:
-    """How fast the slope rises along a ramp, in cents/kWh²."""
-    return min(hinges.rise[0, h, t], 2 * hinges.usual_price) / softness_kwh
+def _stiffness(rise: float, multiplier: float, usual_price: float, softness_kwh: float) -> float:
+    """How fast the slope rises along a ramp, in cents/kWh². It grows while a corner is overrun."""
+    return min(rise, 2 * usual_price + multiplier) / softness_kwh
 
 
 @inlined
@@ -89,7 +89,9 @@ def _peak(hinges: Hinges, over: Array, h: int, multipliers: Array, softness_kwh:
         slopes, stiffness = 0.0, 0.0
         for t in range(over.shape[1]):
             if hinges.rise[0, h, t]:
-                its = _stiffness(hinges, h, t, softness_kwh)
+                its = _stiffness(
+                    hinges.rise[0, h, t], multipliers[h, t], hinges.usual_price, softness_kwh
+                )
                 slope = max(multipliers[h, t] + its * (over[h, t] - peak), 0.0)
                 slopes += slope
                 stiffness += its * (slope > 0)
@@ -118,7 +120,13 @@ def updated_multipliers(
     for h in range(len(over)):
         for t in range(len(load)):
             if hinges.rise[0, h, t] > 0:
-                slope = multipliers[h, t] + _stiffness(hinges, h, t, softness_kwh) * over[h, t]
+                slope = (
+                    multipliers[h, t]
+                    + _stiffness(
+                        hinges.rise[0, h, t], multipliers[h, t], hinges.usual_price, softness_kwh
+                    )
+                    * over[h, t]
+                )
                 result[h, t] = min(max(slope, 0.0), hinges.rise[0, h, t])
     return result
 
@@ -167,7 +175,9 @@ def step_costs(
                 width = SHARP_KWH if by_scenario else max(hinges.blur[h, t], SHARP_KWH)
                 start = corner - width / 2
                 if softness_kwh and rise > 0:
-                    stiffness = min(rise, 2 * hinges.usual_price) / softness_kwh
+                    stiffness = _stiffness(
+                        rise, multipliers[h, t], hinges.usual_price, softness_kwh
+                    )
                     if rise / stiffness > width:
                         start, width = corner - multipliers[h, t] / stiffness, rise / stiffness
                 if start + width < reach_kwh[0]:

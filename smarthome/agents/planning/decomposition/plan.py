@@ -20,7 +20,7 @@ from smarthome.schema import Array
 PERSISTENCE_HOURS = 6.0  # how long a scenario's luck lasts, for a store's values
 LEAST_USUAL_PRICE = 1e-3
 OUTGROWN_KWH = 0.01
-FINAL = 1.0
+CHEAP_SHARE = 0.25  # of the horizon's steps
 
 
 class HorizonPlan:
@@ -50,14 +50,16 @@ class HorizonPlan:
         places = range(len(horizon.tabulators))
         self.rests = [self._rest(place, earlier, same_steps) for place in places]
         dynamics = [self._dynamics(place, horizon.tabulators[place]) for place in places]
-        usual_price = sum(map(abs, self._mean_prices)) / len(places)
+        usual_price = float(np.abs(self._prices).mean())
         hinges, start = self.bill.hinges(max(usual_price, LEAST_USUAL_PRICE)), None
         if earlier:
             multipliers = _carried(
                 earlier.descent.multipliers[:, same_steps], earlier.hinges, hinges
             )
             start = np.ascontiguousarray(earlier.descent.kwh[:, same_steps]), multipliers
-        self.descent = descend(dynamics, hinges, start)
+        self.descent = descend(
+            dynamics, hinges, start, bool(earlier and earlier.steps.stop == self.steps.stop)
+        )
         self.hinges = self.descent.hinges
         self.values = [self._values(place, horizon.tabulators[place]) for place in places]
         self._overdrawn_kwh = np.zeros(len(hinges.kind))
@@ -79,17 +81,23 @@ class HorizonPlan:
 
     def _final_price(self, place: int) -> float:
         """Of what is stored at the horizon; a separate episode has its end penalties instead."""
-        return self._mean_prices[place] * self.horizon.home.clock.carries_over * FINAL
+        return float(self._cheap_prices[place]) * self.horizon.home.clock.carries_over
 
     @cached_property
-    def _mean_prices(self) -> list[float]:
-        """The weighted price of a kWh over the horizon, for each appliance."""
+    def _prices(self) -> Array:
+        """[units, steps]: the weighted price of a kWh."""
         horizon, home = self.horizon, self.horizon.home
         if home.tariff.billing == "net":
             prices = horizon.weights[:, home.channel_index[HOME, "energy"]] * self.bill.prices[0][0]
-            return [prices.sum() / len(prices)] * len(horizon.tabulators)
+            return prices[None].repeat(len(horizon.tabulators), axis=0)
         own = (it.weights(horizon.weights, horizon.signals, True) for it in horizon.tabulators)
-        return [weights[:, -1].mean() for weights in own]
+        return np.array([weights[:, -1] for weights in own])
+
+    @cached_property
+    def _cheap_prices(self) -> Array:
+        """What is not stored can be bought in the cheap hours, so it is worth no more."""
+        cheapest = np.sort(self._prices)[:, : max(int(CHEAP_SHARE * len(self.steps)), 1)]
+        return np.maximum(cheapest.mean(1), 0.0)
 
     def _same_steps(self, steps: range) -> Array:
         """Where later steps lie in this plan. One beyond it is taken to be as a day before."""

@@ -38,8 +38,7 @@ class Effort(NamedTuple):
     sharp_sweeps: int
 
 
-ONE_SWEEP, WARM = Effort((), 0, 1), Effort((0.4,), 0, 1)
-INCUMBENT = True
+ONE_SWEEP, WARM = Effort((), 0, 1), Effort((0.4,), 1, 1)
 
 
 class Descent:
@@ -165,7 +164,7 @@ class Descent:
 
 
 def descend(
-    dynamics: Sequence[Dynamics], hinges: Hinges, start: tuple[Array, Array] | None
+    dynamics: Sequence[Dynamics], hinges: Hinges, start: tuple[Array, Array] | None, same_end: bool
 ) -> Descent:
     """The best plan found, from nothing or from an earlier one's loads and multipliers."""
     nothing = np.zeros((len(dynamics), hinges.slope.shape[1])), np.zeros(hinges.blur.shape)
@@ -177,7 +176,7 @@ def descend(
     sweeps = min(max(3 * len(dynamics) - 7, 2) + 10 * links_steps, MOST_COLD_SWEEPS)
     effort = WARM if start else Effort([3 * 30 ** -(k / (sweeps - 1)) for k in range(sweeps)], 4, 3)
     best = first.annealed(hinges, effort)
-    if start and INCUMBENT:
+    if start and same_end:  # the earlier plan is a whole one, and may still be the better
         best = min(first.annealed(hinges, ONE_SWEEP), best, key=lambda it: it.cost(hinges))
     for h in np.flatnonzero(hinges.kind == ONCE).tolist():
         broken = first.annealed(_breaking(best.hinges, h), effort)  # its penalty may be cheaper

@@ -1,0 +1,79 @@
+"""A simulated day of `family_home` under `mpc`, forecasts included.
+
+The peer is release 0.1.0, taken from git, whose `mpc` solves a mixed-integer program.
+"""
+
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+from smarthome.agents.base import Problem
+from smarthome.agents.planning.mpc import Mpc
+from smarthome.config.compose import configure
+from smarthome.config.world import build_world
+from smarthome.evaluation.play import play
+from smarthome.homes.home import Home
+
+RELEASE = "8545eb9"
+DAYS, RELEASED_DAYS = 28, 8
+RELEASED = f"""
+import time
+from smarthome.agents.planning.mpc import Mpc
+from smarthome.config.compose import configure
+from smarthome.config.world import build_world
+from smarthome.evaluation.play import play
+
+config = configure(["env=family_home", "agent=mpc"])
+world = build_world(config)
+agent, days = Mpc(config.agent, world.problem), world.held_out.spread(0, {RELEASED_DAYS})
+started = time.process_time()
+play(agent, world.problem, days)
+print((time.process_time() - started) / {RELEASED_DAYS})
+"""
+
+
+def rows() -> list[tuple[str, float, str, float]]:
+    day_seconds(1, days=1)  # loads the compiled code
+    one = day_seconds(1, DAYS)
+    return [
+        ("a day of family_home under mpc", one, f"commit {RELEASE}", released_seconds()),
+        ("the same", one, "ten times the appliances", day_seconds(10, DAYS // 4)),
+    ]
+
+
+def day_seconds(copies: int, days: int) -> float:
+    config = configure(["env=family_home", "agent=mpc"])
+    world = build_world(config)
+    home = multiplied(world.problem.home, copies)
+    problem = Problem(home=home, weights=config.weights, mean_price=world.problem.mean_price)
+    span = replace(world.held_out, home=home).spread(0, days)
+    started = time.process_time()
+    play(Mpc(config.agent, problem), problem, span)
+    return (time.process_time() - started) / days
+
+
+def multiplied(home: Home, copies: int) -> Home:
+    """So many of each appliance behind one meter, each copy of the house in a zone of its own."""
+    appliances, zones = {}, {}
+    for copy in range(copies):
+        zones |= {f"house_{copy}": zone for zone in home.zones.values()}
+        for name, it in home.appliances.items():
+            own_zone = {"zone": f"house_{copy}"} if it.conditions_rooms else {}
+            appliances[name + f"_{copy}" * bool(copy)] = replace(it, **own_zone)
+    tariff = replace(home.tariff, limit_kw=copies * home.tariff.limit_kw)
+    return replace(home, appliances=appliances, zones=zones, tariff=tariff)
+
+
+def released_seconds() -> float:
+    git = ["git", "-C", Path(__file__).parents[1], "archive", RELEASE, "smarthome", "conf"]
+    archive = subprocess.run(git, stdout=subprocess.PIPE, check=True).stdout
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+        Path(folder, "conf").rename(Path(folder, "smarthome", "conf"))
+        command = [sys.executable, "-c", RELEASED]
+        return float(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
