@@ -22,7 +22,8 @@ from smarthome.homes.home import Home
 RELEASE = "8545eb9"
 DAYS, RELEASED_DAYS = 28, 8
 RELEASED = f"""
-import time
+import os, sys, time
+sys.path.insert(0, os.getcwd())
 from smarthome.agents.planning.mpc import Mpc
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
@@ -31,6 +32,7 @@ from smarthome.evaluation.play import play
 config = configure(["env=family_home", "agent=mpc"])
 world = build_world(config)
 agent, days = Mpc(config.agent, world.problem), world.held_out.spread(0, {RELEASED_DAYS})
+assert agent.method == "milp", "this is not the release"
 started = time.process_time()
 play(agent, world.problem, days)
 print((time.process_time() - started) / {RELEASED_DAYS})
