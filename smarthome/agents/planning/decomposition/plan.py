@@ -105,8 +105,17 @@ class HorizonPlan:
         day = min(self.horizon.home.clock.steps_in(24), len(self.steps))
         return np.where(ahead < len(self.steps), ahead, ahead - day).clip(0, len(self.steps) - 1)
 
+    @cached_property
+    def _has_real_time_price(self) -> bool:
+        if self.horizon.home.tariff.billing != "net":
+            return False
+        next_hour = self.bill.prices[0][:, : 1 + self.horizon.home.clock.steps_in(1)]
+        return bool((next_hour != next_hour[0]).any())
+
     def _values(self, place: int, it: Tabulator) -> Array:
-        if len(self.hinges.slope) == 1 or not it.appliance.stores_energy:
+        """A store answers each surprise, and any continuous unit answers a real-time price."""
+        answers = it.appliance.stores_energy or (it.continuous and self._has_real_time_price)
+        if len(self.hinges.slope) == 1 or not answers:
             return self.descent.values[place]
         persistence = np.exp(-self.horizon.home.clock.step_hours / PERSISTENCE_HOURS)
         return self.descent.scenario_values(place, persistence)
