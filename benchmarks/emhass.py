@@ -27,7 +27,7 @@ from smarthome.schema import Array
 
 REQUIREMENT = "emhass==0.18.7"
 HERE = Path(__file__).parent
-DAYS = 30
+DAYS = 20
 REPEATS = 3
 LOADS = ("pool_pump", "boiler")
 EMHASS_GAP = 0.01
@@ -38,7 +38,7 @@ def rows() -> list[tuple[str, float, str, float]]:
     world = build_world(
         configure([f"env={HERE / 'emhass_home.yaml'}", "agent=rule", "forecast=perfect"])
     )
-    problem, episodes = world.problem, world.training.spread(seed=0, count=DAYS)
+    problem, episodes = world.problem, world.held_out.spread(seed=0, count=DAYS)
     days = [episodes.take(slice(index, index + 1)) for index in range(DAYS)]
     cents, seconds = [], []
     for day, theirs in zip(days, _emhass_plans(problem.home, days), strict=True):

@@ -13,6 +13,7 @@ from smarthome.agents.planning.decomposition.present import PresentStep
 from smarthome.agents.planning.decomposition.schedule import ComingSchedule
 from smarthome.agents.planning.decomposition.tables import Tabulator, tabulators_for
 from smarthome.agents.planning.settings import DecompositionSettings
+from smarthome.errors import SmarthomeError
 from smarthome.homes.clock import Clock
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.schema import Array
@@ -65,6 +66,8 @@ class DecompositionPlanner(Agent):
     def schedule(self, view: View, index: int = 0) -> ComingSchedule:
         """Plan one home of the batch afresh, from its present state."""
         self._follow(view)
+        if not self._tabulators:
+            raise SmarthomeError(f"env={self.problem.home.name} has no appliance to schedule")
         self._plans.pop(index, None)
         self._plan(view, [index])
         last = self._tabulators[-1]
