@@ -52,7 +52,7 @@ appliances:
     kind: uninterruptible_load
     profile_kw: [1.4, 0.2, 1.0]
     minutes_per_value: 30
-    window: {start_hour: 20, end_hour: 7}
+    window: {start_hour: 0, end_hour: 7}
     penalty: 100  # for each step that is missing
   washer_dryer:
     kind: uninterruptible_load

@@ -145,7 +145,8 @@ def require_sun(home: Home, series: dict[str, "Signal"]) -> None:
     for name in home.driven_by_sun:
         if "sun_kw_per_m2" not in series:
             raise SmarthomeError(
-                f"env.appliances.{name} needs sunshine: use weather=synthetic or an EPW file, or "
+                f"env.appliances.{name} needs sunshine: use weather=synthetic, an EPW file or "
+                "weather.sun_column, or "
                 + (
                     f"give its output with env.appliances.{name}.file.path"
                     if name in home.passives
