@@ -28,6 +28,7 @@ from smarthome.schema import Array
 REQUIREMENT = "emhass==0.18.7"
 HERE = Path(__file__).parent
 DAYS = 20
+SEEDS = ("prices.seed=5", "weather.seed=5")  # no choice was made on these
 REPEATS = 3
 LOADS = ("pool_pump", "boiler")
 EMHASS_GAP = 0.01
@@ -36,7 +37,7 @@ EMHASS_GAP = 0.01
 def rows() -> list[tuple[str, float, str, float]]:
     """The work with both mean costs, our mean seconds, the peer's name and its mean seconds."""
     world = build_world(
-        configure([f"env={HERE / 'emhass_home.yaml'}", "agent=rule", "forecast=perfect"])
+        configure([f"env={HERE / 'emhass_home.yaml'}", "agent=rule", "forecast=perfect", *SEEDS])
     )
     problem, episodes = world.problem, world.held_out.spread(seed=0, count=DAYS)
     days = [episodes.take(slice(index, index + 1)) for index in range(DAYS)]

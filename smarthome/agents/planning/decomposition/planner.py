@@ -19,7 +19,7 @@ from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.schema import Array
 
 BILLED_ON = ("passive_kw", "solar_kw", "export_room_kw", IMPORT_PRICE, EXPORT_PRICE)
-SCHEDULE_FINENESS = 4
+SCHEDULE_FINENESS, SCHEDULE_POWERS = 5, (17, 65)  # for its last unit: levels, and powers
 COURSE_HOURS = 0.5  # the longest that a plan is kept if it leans on a second mass's course
 FIRST_ROUNDS = 4  # of a first plan, where part of a state follows the plan before
 
@@ -73,7 +73,8 @@ class DecompositionPlanner(Agent):
         last = self._tabulators[-1]
         if last.continuous and not last.draws:  # nothing corrects a schedule as it is followed
             points = SCHEDULE_FINENESS * self.settings.grid_points
-            self._plans[index].refine_last(Tabulator(last.unit, points, self.problem.home.clock))
+            finer = Tabulator(last.unit, points, self.problem.home.clock, SCHEDULE_POWERS)
+            self._plans[index].refine_last(finer)
         return ComingSchedule(self._plans[index])
 
     def _keep_up(self, view: View) -> bool:
