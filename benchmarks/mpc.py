@@ -12,15 +12,15 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
-from smarthome.agents.base import Problem
 from smarthome.agents.planning.mpc import Mpc
 from smarthome.config.compose import configure
-from smarthome.config.world import build_world
+from smarthome.config.schema import Config
+from smarthome.config.world import World, build_world
 from smarthome.evaluation.play import play
 from smarthome.homes.home import Home
 
 RELEASE = "8545eb9"
-DAYS, RELEASED_DAYS = 28, 8
+RELEASED_DAYS, SCALING_DAYS = 16, 14
 RELEASED = f"""
 import os, sys, time
 sys.path.insert(0, os.getcwd())
@@ -40,23 +40,24 @@ print((time.process_time() - started) / {RELEASED_DAYS})
 
 
 def rows() -> list[tuple[str, float, str, float]]:
-    day_seconds(1, days=1)  # loads the compiled code
-    one = day_seconds(1, DAYS)
+    config = configure(["env=family_home", "agent=mpc"])
+    day_seconds(config, build_world(config), days=1)  # loads the compiled code
+    world = build_world(config)
+    whole_span = day_seconds(config, world)  # with the fit of the forecaster, which is then kept
+    one, ten = (day_seconds(config, world, SCALING_DAYS, copies) for copies in (1, 10))
     return [
-        ("a day of family_home under mpc", one, f"commit {RELEASE}", released_seconds()),
-        ("the same", one, "ten times the appliances", day_seconds(10, DAYS // 4)),
+        ("a day of family_home under mpc", whole_span, f"commit {RELEASE}", released_seconds()),
+        (f"the same, on its first {SCALING_DAYS} days", one, "ten times the appliances", ten),
     ]
 
 
-def day_seconds(copies: int, days: int) -> float:
-    config = configure(["env=family_home", "agent=mpc"])
-    world = build_world(config)
+def day_seconds(config: Config, world: World, days: int | None = None, copies: int = 1) -> float:
     home = multiplied(world.problem.home, copies)
-    problem = Problem(home=home, weights=config.weights, mean_price=world.problem.mean_price)
+    problem = replace(world.problem, home=home)
     span = replace(world.held_out, home=home).spread(0, days)
     started = time.process_time()
     play(Mpc(config.agent, problem), problem, span)
-    return (time.process_time() - started) / days
+    return (time.process_time() - started) / len(span.clock.day_starts)
 
 
 def multiplied(home: Home, copies: int) -> Home:

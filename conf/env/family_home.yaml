@@ -118,7 +118,9 @@ ranges:
 agents:
   mpc:
     decomposition:
-      replan_hours: 4  # its loads are known, so planning more often gains nothing
+      # Its loads are known, so more plans and scenarios gain under 0.5%. Measured loads want both.
+      replan_hours: 8
+      scenarios: 4
     program:
       replan_hours: 2  # prices are known 12 hours ahead, and the car's moves prompt a new plan
       pieces: 16  # with 8, the car's last 0.4 kWh would look worthless
