@@ -4,8 +4,9 @@ import numpy as np
 from gymnasium import spaces
 
 from smarthome.config.world import World
-from smarthome.homes.derived import IMPORT_PRICE
+from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.home import Home
+from smarthome.homes.observation import RULE_SENSOR, URGENCY_SENSOR
 from smarthome.schema import Array
 
 SPARE_RANGES = 10  # on each side of a sensor's usual range, where nothing tighter is known
@@ -22,6 +23,7 @@ LIMITS = {
     "peak_kw": (0.0, 100.0),
 }
 NEVER_UNUSUAL = {"legal", "hours_left", "threshold_kwh", "soc_kwh", "off_steps"}
+OUTLOOK_NEVER_UNUSUAL = {"time", "weekend", "price_rank"}
 
 
 class Observations:
@@ -48,6 +50,8 @@ def _bounds(feature: str, usual: Array, world: World) -> tuple[float, float]:
         return _of_series(_price_signals(home), world, low, high)
     if owner in home.passives:
         return _of_series([feature], world, low, high)
+    if home.outlook and (bounds := _of_outlook(owner, key, world, low, high)):
+        return bounds
     # A plug-in's sensor may have the same name and another meaning.
     ours = type(home.appliances.get(owner, home)).__module__.startswith("smarthome.")
     if ours and (key or owner) in LIMITS:
@@ -56,6 +60,21 @@ def _bounds(feature: str, usual: Array, world: World) -> tuple[float, float]:
         return low, high
     spare = SPARE_RANGES * (high - low)
     return low - spare, high + spare
+
+
+def _of_outlook(
+    owner: str, key: str, world: World, low: float, high: float
+) -> tuple[float, float] | None:
+    if key == RULE_SENSOR or owner in OUTLOOK_NEVER_UNUSUAL:
+        return low, high
+    if key == URGENCY_SENSOR:  # it has no limit, but more than this says nothing new
+        return 0.0, SPARE_RANGES * high
+    if owner in (IMPORT_PRICE, EXPORT_PRICE, "passive_kw"):
+        return _of_series([owner], world, low, high)
+    if owner == "price_rise":
+        lowest, highest = _of_series([IMPORT_PRICE, EXPORT_PRICE], world, low, high)
+        return lowest - highest, highest - lowest
+    return None
 
 
 def _price_signals(home: Home) -> list[str]:

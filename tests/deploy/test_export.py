@@ -28,15 +28,15 @@ def test_the_export_acts_as_the_policy_does(tiny_run, name, overrides, inputs):
     policy = smarthome.load_policy(source, seed=1)
     weights = np.linspace(0.1, 1, len(policy.channels), dtype=np.float32)
     envs = gymnasium.make_vec(f"smarthome/{name}-v0", 5, overrides=[strong])
-    seen, info = envs.reset(seed=0)
+    seen, _ = envs.reset(seed=0)
     envs.action_space.seed(0)
     for _ in range(60):
-        legal = info["action_mask"]
+        legal = envs.session.legal()
         feed = {"observation": seen, "legal": legal, "weights": np.tile(weights, (5, 1))}
         (settings,) = session.run(None, {key: feed[key] for key in inputs})
         assert np.array_equal(settings, policy.act(seen, weights, legal))
         assert np.take_along_axis(legal, settings[..., None], -1).all()
-        seen, *_, info = envs.step(envs.action_space.sample())
+        seen, *_ = envs.step(envs.action_space.sample())
 
 
 @pytest.mark.parametrize("agent", ["ppo", "adaptive_madrl"])
