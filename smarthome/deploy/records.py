@@ -26,6 +26,9 @@ Measured = Mapping[str, float | pd.Series]
 class Records:
     """The grid is laid once a day, and the forecaster is fitted once a day."""
 
+    _grid: StepGrid
+    _timeline: Timeline
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._load(date.today())
