@@ -40,8 +40,10 @@ def shares(seed: int, data: Path, learners: list[str], folder: Path) -> list[flo
     found = []
     for name in learners:
         started = time.process_time()
-        found.append(100 * (returns(name, LEARNERS[name])[0] - ruled) / (planned - ruled))
-        print(f"{seed}: {name} {found[-1]:.0f}%, {time.process_time() - started:.0f} s", flush=True)
+        learned, seconds = returns(name, LEARNERS[name])[0], time.process_time() - started
+        # Where mpc gains nothing there is no share of it.
+        found.append(100 * (learned - ruled) / (planned - ruled) if planned > ruled else np.nan)
+        print(f"{seed}: {name} {learned:.1f}, {found[-1]:.0f}%, {seconds:.0f} s", flush=True)
     return found
 
 
@@ -56,7 +58,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         table = [shares(s, given.data.resolve(), given.learners, Path(folder)) for s in seeds]
     for name, column in zip(given.learners, np.transpose(table), strict=True):
-        print(f"{name}: median {np.median(column):.0f}%, worst {column.min():.0f}%")
+        print(f"{name}: median {np.nanmedian(column):.0f}%, worst {np.nanmin(column):.0f}%")
 
 
 if __name__ == "__main__":
