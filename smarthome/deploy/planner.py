@@ -32,7 +32,7 @@ LEFT_OUT = r"(episode|step|elapsed_hours|hour|metered|weight\..*|reward\..*)$"
 
 
 @dataclass(frozen=True)
-class Schedule:
+class HomeSchedule:
     """What the home will do if the forecast comes true. Only the first step is an order."""
 
     table: pd.DataFrame  # a row for each step, with the states at its start
@@ -68,7 +68,7 @@ class HomePlanner:
         hours: float = 24,
         peak_kw: float = 0.0,
         month_kwh: float = 0.0,
-    ) -> Schedule:
+    ) -> HomeSchedule:
         """The schedule for so many hours, from the step that `now` falls in.
 
         now: on the home's clock unless it has a zone; None for this moment.
@@ -116,7 +116,7 @@ class HomePlanner:
             self._agent = build(self.config.agent, self.problem, self.config.seed)
         return self._agent
 
-    def _schedule(self, record: Record, home: Home, notes: list[str]) -> Schedule:
+    def _schedule(self, record: Record, home: Home, notes: list[str]) -> HomeSchedule:
         table = step_table(record, home, 0, 1)
         table = table.loc[:, ~table.columns.str.match(LEFT_OUT)].drop(columns="time_local")
         times = pd.to_datetime(table.pop("time_utc"), utc=True).dt.tz_convert(self.zone)
@@ -129,7 +129,7 @@ class HomePlanner:
         heat_to_c, cool_to_c = (setpoints_c(home, record, cooling) for cooling in (False, True))
         for key, setpoints in (("heat_to_c", heat_to_c), ("cool_to_c", cool_to_c)):
             table = table.assign(**{f"{name}.{key}": it for name, it in setpoints.items()})
-        return Schedule(table, power_kw, _first(heat_to_c), _first(cool_to_c), bill, notes)
+        return HomeSchedule(table, power_kw, _first(heat_to_c), _first(cool_to_c), bill, notes)
 
 
 def _first(by_step: Mapping[str, Array]) -> dict[str, float]:

@@ -197,6 +197,17 @@ class Home:
         return self.clock.steps + self.look_ahead_steps
 
     @cached_property
+    def guides(self) -> dict[str, tuple[float, ...]]:
+        """The states worth plotting, with the levels to mark. A shared zone stands once."""
+        repeats = {name for zone in self.shared_zones for name in list(zone.members)[1:]}
+        return {
+            f"{name}.{key}": levels
+            for name, appliance in self.appliances.items()
+            for key, levels in appliance.guides().items()
+            if name not in repeats
+        }
+
+    @cached_property
     def generators(self) -> list[str]:
         return [name for name, it in self.passives.items() if it.sign < 0]
 

@@ -19,11 +19,7 @@ MOST_TICKS = 12
 
 def draw_plan(folder: RunFolder, home: Home, metrics: dict[str, Any]) -> None:
     table = folder.read_table("plan.csv")
-    guides = {
-        f"{name}.{key}": levels
-        for name, appliance in home.appliances.items()
-        for key, levels in appliance.guides().items()
-    }
+    guides = home.guides
     states = list(guides)[:MOST_STATES]
     heights = [1.4] * home.priced + [3] + [1] * len(states)
     with figure(folder, "plan", (9.5, 1 + 1.1 * sum(heights))) as drawing:

@@ -71,11 +71,7 @@ def _draw_returns(axes: Axes, episodes: pd.DataFrame, baseline: pd.DataFrame) ->
 def _draw_days(
     folder: RunFolder, steps: pd.DataFrame, episodes: pd.DataFrame, home: Home, heading: str
 ) -> None:
-    guides = {
-        f"{name}.{key}": levels
-        for name, appliance in home.appliances.items()
-        for key, levels in appliance.guides().items()
-    }
+    guides = home.guides
     states = list(guides)[:MOST_PANELS]
     signals = [name for name in ("outdoor_c", "price_cents_per_kwh") if name in steps]
     shown = steps[steps["episode"] < MOST_LINES]

@@ -84,11 +84,7 @@ class Week:
         self.dates = f"{first} to {last}, local time ({metrics['timezone']})"
 
     def panels(self) -> list[Callable[[Axes], None]]:
-        states = [
-            f"{name}.{key}"
-            for name, appliance in self._home.appliances.items()
-            for key in appliance.guides()
-        ]
+        states = list(self._home.guides)
         states.sort(key=lambda state: state.partition(".")[0] not in self._home.batteries)
         panels = [self._grid, self._prices, *[self._load_and_sun] * bool(self._home.passives)]
         return [*panels, *(partial(self._state, name) for name in states[:MOST_STATES_DRAWN])]

@@ -14,7 +14,7 @@ from smarthome.runner.jobs import Results, run_job, run_new_job
 from smarthome.runner.parallel import launching
 from smarthome.runner.provenance import refuse_changed_data, resumable, say_changes
 from smarthome.runner.search import Search
-from smarthome.runner.sweep import Plan, finish_sweep, start_sweep
+from smarthome.runner.sweep import SweepRequest, finish_sweep, start_sweep
 from smarthome.runner.sweeper import searches
 from smarthome.storage.folder import CONFIG, STAMP, RunFolder
 from smarthome.storage.stamp import data_changes, version_changes
@@ -36,9 +36,9 @@ def _launch(command: Command, hydra: dict[str, Any], verbose: bool) -> RunFolder
         return _resume(RunFolder.existing(command.resume, verbose), command)
     source = _source(command.rerun)
     if source and source.is_sweep:
-        return start_sweep(Plan(command, hydra, verbose), source)
+        return start_sweep(SweepRequest(command, hydra, verbose), source)
     if command.multirun or hydra["mode"] == "MULTIRUN":
-        plan = Plan(command, hydra, verbose)
+        plan = SweepRequest(command, hydra, verbose)
         return Search(plan).run() if searches(hydra) else start_sweep(plan, None)
     if searches(hydra):
         raise SmarthomeError("hydra/sweeper has no effect on a single run; add -m")

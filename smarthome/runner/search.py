@@ -10,7 +10,7 @@ from smarthome.config.world import build_world
 from smarthome.errors import SmarthomeError
 from smarthome.runner.parallel import raise_failures
 from smarthome.runner.provenance import resumable
-from smarthome.runner.sweep import Plan, run_queued, summarise_sweep
+from smarthome.runner.sweep import SweepRequest, run_queued, summarise_sweep
 from smarthome.runner.sweeper import sweep
 from smarthome.storage.folder import METRICS, RunFolder
 
@@ -36,7 +36,7 @@ def on_validation_days(config: Config) -> Config:
 
 
 class Search:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: SweepRequest) -> None:
         self.plan, self.failures = plan, dict[str, str]()
         self.scores: dict[int, float] = {}
         self._held = ExitStack()

@@ -27,7 +27,7 @@ class Job(NamedTuple):
     packed: str  # the config as JSON, a small part of the memory that it takes as objects
 
 
-class Plan:
+class SweepRequest:
     """The jobs of a new sweep. Each is checked as it is added."""
 
     def __init__(self, command: Command, hydra: dict[str, Any], verbose: bool) -> None:
@@ -89,7 +89,7 @@ def job_name(number: int, values: dict[str, str]) -> str:
     return f"job {number}" + (f" ({settings})" if settings else "")
 
 
-def start_sweep(plan: Plan, source: RunFolder | None) -> RunFolder:
+def start_sweep(plan: SweepRequest, source: RunFolder | None) -> RunFolder:
     """`source` is an earlier sweep to repeat."""
 
     def take(batch: list[list[str]]) -> Sequence[None]:
@@ -108,7 +108,7 @@ def start_sweep(plan: Plan, source: RunFolder | None) -> RunFolder:
     return folder
 
 
-def _repeat(source: RunFolder, plan: Plan) -> None:
+def _repeat(source: RunFolder, plan: SweepRequest) -> None:
     every, overrides = swept_values(source), plan.command.overrides
     for override in map(parse_override, overrides):
         if override.is_sweep_override() or override.key_or_group in every[0]:

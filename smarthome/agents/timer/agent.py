@@ -12,9 +12,9 @@ from smarthome.agents.timer.options import Options
 from smarthome.agents.timer.replay import (
     PRICES,
     REPLAYED_DAYS,
+    Backtest,
     Day,
     Programme,
-    Replay,
     tariff_prices,
 )
 from smarthome.agents.timer.switches import Switchboard, step_of_day
@@ -96,7 +96,7 @@ class Timer(Agent):
         return {name: day[name] - fixed.get(name, 0.0) for name in names}
 
     def _refit(self, view: View, past: list[Day]) -> None:
-        replay = Replay(self._problem, view, past)
+        replay = Backtest(self._problem, view, past)
         options = Options(self._home, replay, past)
         self._programme: Programme = {}
         if not options.timing_matters:
@@ -118,7 +118,7 @@ class Timer(Agent):
 
 
 class _Search:
-    def __init__(self, replay: Replay, board: Switchboard, untimed: Programme) -> None:
+    def __init__(self, replay: Backtest, board: Switchboard, untimed: Programme) -> None:
         self._replay, self._board, self.best = replay, board, untimed
         self._least_comfort: Array | None = None
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from smarthome.agents.timer.habits import Habits
-from smarthome.agents.timer.replay import Day, Programme, Replay, tariff_prices
+from smarthome.agents.timer.replay import Backtest, Day, Programme, tariff_prices
 from smarthome.agents.timer.switches import DELIVER, FOLLOW, HOLD, LIMIT
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.home import Home
@@ -24,7 +24,7 @@ LIMITS_KW = np.geomspace(0.5, 32, 31)
 class Options:
     """Each method gives changes to a programme. Tables are [7, steps of the day, homes]."""
 
-    def __init__(self, home: Home, replay: Replay, past: Sequence[Day]) -> None:
+    def __init__(self, home: Home, replay: Backtest, past: Sequence[Day]) -> None:
         tariff, self._minutes = home.tariff, replay.week
         usual = {
             name: cents + np.mean([day[name] for day in past], axis=0)

@@ -40,7 +40,7 @@ def tariff_prices(tariff: Tariff, minutes: Array) -> dict[str, Array]:
     return dict(zip(PRICES, tariff.prices(minutes.view("datetime64[m]")), strict=True))
 
 
-class Replay:
+class Backtest:
     """The days run side by side, each after the day before it, and are then billed as one month.
 
     A separate episode is replayed whole. Chance is drawn anew from the home's description.

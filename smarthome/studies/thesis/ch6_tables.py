@@ -29,7 +29,7 @@ EPISODES = {INDOOR: 9, CHARGE: 15}
 HOURLY_BOXES = {INDOOR: 12, CHARGE: 18}
 
 
-class Records(NamedTuple):
+class StudyTables(NamedTuple):
     """Each table holds every seed. All but `worst` have an `agent` column."""
 
     training: pd.DataFrame
@@ -43,12 +43,12 @@ class Records(NamedTuple):
         return second_half(self.training)
 
 
-def read_records(trained: Mapping[str, Results], reweighted: Mapping[str, Results]) -> Records:
+def read_records(trained: Mapping[str, Results], reweighted: Mapping[str, Results]) -> StudyTables:
     def stacked(runs: Mapping[str, Results], name: str) -> pd.DataFrame:
         tables = {agent: run.table(name) for agent, run in runs.items()}
         return pd.concat(tables, names=["agent"]).reset_index("agent").reset_index(drop=True)
 
-    return Records(
+    return StudyTables(
         training=stacked(trained, "training"),
         episodes=stacked(trained, "episodes"),
         steps=stacked(trained, "trajectories"),
@@ -78,7 +78,7 @@ def second_half(training: pd.DataFrame) -> pd.DataFrame:
     return training[training["episode"] >= training["episode"].max() / 2]
 
 
-def figure_tables(records: Records, running_mean_episodes: int) -> dict[str, pd.DataFrame]:
+def figure_tables(records: StudyTables, running_mean_episodes: int) -> dict[str, pd.DataFrame]:
     curves = _with_running_mean(records.training, running_mean_episodes)
     first_seed = records.steps["seed"].iloc[0]
     shown = records.steps.query(f"seed == {first_seed} and episode < {EPISODES_SHOWN}")
@@ -112,7 +112,7 @@ def _with_running_mean(training: pd.DataFrame, episodes: int) -> pd.DataFrame:
     return training[["agent", "seed", "episode", "return"]].assign(running_mean=running_mean)
 
 
-def by_seed(records: Records) -> pd.DataFrame:
+def by_seed(records: StudyTables) -> pd.DataFrame:
     """One row for each agent and seed. Columns that start with `random.` had random weights."""
     rewards = [column for column in records.episodes if column.startswith("reward.")]
     measures = ["return", "optimal_return", ERROR, DEPARTURE, FAILED]

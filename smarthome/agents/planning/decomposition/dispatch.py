@@ -18,7 +18,7 @@ from smarthome.schema import Array
 MOST_PASSES = 4
 
 
-class Options(NamedTuple):
+class Candidates(NamedTuple):
     """The actions open to each appliance, as [appliances, most actions]."""
 
     kwh: Array  # ascending where continuous
@@ -70,7 +70,7 @@ def _cost(cost: PresentCost, load: float) -> float:
 
 
 @inlined
-def _envelope(options: Options, worth: Array) -> tuple[Array, Array, Array, Array]:
+def _envelope(options: Candidates, worth: Array) -> tuple[Array, Array, Array, Array]:
     """What the continuous appliances are worth together: their concave hulls, added.
 
     It gives the corners' summed kWh and worth, and each piece's owner and its end's action.
@@ -127,7 +127,7 @@ def _best_load(
 
 @inlined
 def _alone(
-    options: Options, worth: Array, cost: PresentCost, i: int, rest: float
+    options: Candidates, worth: Array, cost: PresentCost, i: int, rest: float
 ) -> tuple[float, float, float]:
     """One appliance's best action beside the others' `rest`, with its kWh and worth."""
     kwh, best, most = options.kwh, (0.0, options.kwh[i, 0], worth[i, 0]), 2 * NEVER
@@ -148,7 +148,7 @@ def _alone(
 
 @compiled()
 def choose(
-    options: Options, cost: PresentCost, planned_kwh: Array, loyalty: float
+    options: Candidates, cost: PresentCost, planned_kwh: Array, loyalty: float
 ) -> tuple[Array, Array, float]:
     """Each appliance's action and kWh, and their total worth less the cost.
 

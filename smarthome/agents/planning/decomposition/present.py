@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from smarthome.agents.base import Action, View
-from smarthome.agents.planning.decomposition.dispatch import Options, appraise, choose
+from smarthome.agents.planning.decomposition.dispatch import Candidates, appraise, choose
 from smarthome.agents.planning.decomposition.kernels import NEVER
 from smarthome.agents.planning.decomposition.plan import HorizonPlan
 from smarthome.homes.appliances.base import Outcome
@@ -72,7 +72,7 @@ class PresentStep:
                 kwh, worth = np.empty((2, len(values), it.home.setting_counts[column]))
                 self._appraise(place, it.unit.under_each_setting(name, *given), kwh, worth)
                 for index, setting in np.argwhere(view.legal[:, column]):
-                    pinned = Options(*map(np.copy, self._options(index)))
+                    pinned = Candidates(*map(np.copy, self._options(index)))
                     pinned.worth[place], pinned.widest_kwh[place] = NEVER, 0.0
                     pinned.kwh[place, 0] = kwh[index, setting]
                     pinned.worth[place, 0] = worth[index, setting]
@@ -93,10 +93,12 @@ class PresentStep:
                 )
         return asked_kw
 
-    def _options(self, index: int) -> Options:
-        return Options(self._kwh[index], self._worth[index], self._widest_kwh)
+    def _options(self, index: int) -> Candidates:
+        return Candidates(self._kwh[index], self._worth[index], self._widest_kwh)
 
-    def _choose(self, index: int, options: Options, loyalty: float) -> tuple[Array, Array, float]:
+    def _choose(
+        self, index: int, options: Candidates, loyalty: float
+    ) -> tuple[Array, Array, float]:
         plan = self._plans[index]
         planned_kwh = plan.descent.kwh[:, self._ahead[index]].copy()
         return choose(options, self.costs[index], planned_kwh, loyalty * plan.hinges.usual_price)
