@@ -246,3 +246,18 @@ def test_days_are_resampled_by_the_week():
     assert np.bincount(day_blocks(364)).tolist() == [7] * 52
     assert np.bincount(day_blocks(24)).tolist() == [3] * 8
     assert day_blocks(3).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("method", ["auto", "milp"])
+def test_a_planner_does_not_buy_credit_that_net_metering_never_pays(tmp_path, method):
+    peak = {"cents_per_kwh": 30, "when": [{"start_hour": 16, "end_hour": 18}]}
+    tariff = {"rates": [peak, {"cents_per_kwh": 10}], "metering": "net_metering"}
+    lossless = {"start_kwh": 0, "charge_efficiency": 1, "discharge_efficiency": 1}
+    parts = {"house": BASE_LOAD, "battery": PARTS["battery"] | lossless}
+    house = (home_file(tmp_path, parts, tariff=tariff), "eval.episodes=2")
+    record = played(*house, "agent=mpc", f"agent.method={method}")
+    metered_cents = (record.cost_cents - record.settlement_cents).sum()
+    # The best is all of the load at the cheap rate. Exports at the peak would cancel nothing.
+    assert metered_cents - 10 * record.states["battery"]["stored_kwh"][-1, 0] == pytest.approx(
+        480, abs=1
+    )

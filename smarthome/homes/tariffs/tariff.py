@@ -229,6 +229,17 @@ class Tariff(Settings):
             sold = sold + export_price
         return bought, energy * self.export_share + sold
 
+    def export_worth(self, local_time: Array, price: Array, reading: Reading, home: int) -> Array:
+        """What a planner can count on for one more kWh exported, given its `price` in `prices`.
+
+        Net metering sets it only against imports at the same rate. Once the month has none left,
+        it is credit, which may never be used and is sure of the true-up's price alone.
+        """
+        if self.table is None or not self.net_metering:
+            return price
+        cancels = reading.netted_kwh[dates.look_up(self.table.in_force, local_time), home] > 0
+        return np.where(cancels, price, np.minimum(price, self.true_up_cents_per_kwh))
+
     def standing_cents(self, days: Array, month: Array) -> Array:
         """The standing charge for so many days of a month, before tax."""
         monthly = (self.standing_cents_per_month or 0) / dates.days_in(month)

@@ -109,7 +109,9 @@ class ComingBill:
                 _interval_means(price, interval, past_steps, before)
                 for price, before in zip((bought, sold), past, strict=True)
             )
-        return bought + self.surcharge, sold + self.surcharge * self.home.tariff.net_metering
+        if (tariff := self.home.tariff).net_metering:
+            sold = tariff.export_worth(self._times, sold + self.surcharge, self.reading, self.index)
+        return bought + self.surcharge, sold
 
     @cached_property
     def rows(self) -> tuple[Array | float, list[Hinge]]:

@@ -83,9 +83,13 @@ class ProgramBill:
         program, net, signals = self.program, self.net, self.outlook.signals
         interval, last_steps, begun_kwh = self._intervals()
         total = summing(interval, len(last_steps))
+        earned = signals[EXPORT_PRICE]
+        if self.tariff.net_metering and not self.outlook.is_whole:
+            assert self.outlook.meter is not None
+            earned = self.tariff.export_worth(self.times, earned, self.outlook.meter, 0)
         buying, selling = (
-            total @ (signals[name] - netted_cents) / np.bincount(interval)[:, None]
-            for name in (IMPORT_PRICE, EXPORT_PRICE)
+            total @ (price - netted_cents) / np.bincount(interval)[:, None]
+            for price in (signals[IMPORT_PRICE], earned)
         )
         most_bought = (total @ net.most_kwh + begun_kwh).clip(min=0)
         most_sold = -(total @ net.least_kwh + begun_kwh).clip(max=0)
