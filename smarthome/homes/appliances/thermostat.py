@@ -86,11 +86,6 @@ class Thermostatic(Conditioner, Adjustable):
     def discomfort_rate(self, clock: Clock) -> float:
         return self.penalty * clock.step_hours
 
-    def next_indoor_c(self, indoor_c: Array, power_kw: Array, now: Now) -> Array:
-        """In a room of one mass."""
-        lift = self.lift(power_kw, now.signals["outdoor_c"])
-        return self.room.after({"indoor_c": indoor_c}, lift, now)["indoor_c"]
-
     def start(self, rng: np.random.Generator, homes: int, clock: Clock) -> tuple[State, Chance]:
         start_c = self.start_c or (self.setpoint_c, self.setpoint_c)
         return self.first_state(rng.uniform(*start_c, homes), clock), {}
