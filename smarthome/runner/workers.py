@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import threading
 import time
 import traceback
@@ -78,7 +79,11 @@ def worker_count(threads_each: int = 1) -> int:
 
 
 def end_with(parent_pid: int) -> None:
-    """A worker that outlived a killed launch would hold its job's lock against the resume."""
+    """A worker that outlived a killed launch would hold its job's lock against the resume.
+
+    Ctrl-C reaches the launch too, which stops its workers; between jobs one would print a trace.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent_pid:
