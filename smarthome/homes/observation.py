@@ -138,7 +138,8 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
                 forecast = simulator.episodes.forecast(simulator.now.step, steps)
                 readings["grid"] = {"load": forecast.get("passive_kw")}
                 if home.priced:
-                    readings["grid"]["price"] = outlook_sensors.draw_price(forecast)
+                    worth = outlook_sensors.export_worth(simulator.meter, forecast)
+                    readings["grid"]["price"] = outlook_sensors.draw_price(forecast, worth)
             return summary(readings["grid"][series], home.clock)
 
         return read
@@ -166,11 +167,15 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         loads = coming(outlook_sensors.loads, "load")
         yield "passive_kw", Sensor((-3, 3), loads, outlook_sensors.LOADS)
     if home.priced:
-        for name in (IMPORT_PRICE, EXPORT_PRICE):
-            yield name, Sensor((-1, 3), _signal(name), in_mean_prices=True)
+        yield IMPORT_PRICE, Sensor((-1, 3), _signal(IMPORT_PRICE), in_mean_prices=True)
+        yield EXPORT_PRICE, Sensor((-1, 3), _export_worth, in_mean_prices=True)
         rises, ranks = (coming(f, "price") for f in (outlook_sensors.rises, outlook_sensors.ranks))
         yield "price_rise", Sensor((-0.5, 0.5), rises, outlook_sensors.RISES, in_mean_prices=True)
         yield "price_rank", Sensor((-1, 1), ranks, outlook_sensors.RANKS)
+
+
+def _export_worth(simulator: Simulator, _: object) -> Array:
+    return outlook_sensors.export_worth(simulator.meter, simulator.now.signals)
 
 
 def _hours_left(simulator: Simulator, _: object) -> float:

@@ -5,9 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from smarthome.homes.appliances.base import LOCAL_MINUTE
 from smarthome.homes.clock import Clock
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.simulator import Simulator
+from smarthome.homes.tariffs.meter import Meter
 from smarthome.schema import Array
 
 HOURS = 24
@@ -26,12 +28,21 @@ LOADS = ("now", *(f"in_{start}_to_{end}_h" for start, end in pairwise(LOAD_EDGES
 CYCLES = ("sin_24_h", "cos_24_h", "sin_12_h", "cos_12_h")
 
 
-def draw_price(signals: Mapping[str, Array]) -> Array:
+def export_worth(meter: Meter | None, signals: Mapping[str, Array]) -> Array:
+    """The export price [..., homes], as far as the meter's reading lets one count on it."""
+    if meter is None or not meter.tariff.net_metering:
+        return signals[EXPORT_PRICE]
+    times, reading = signals[LOCAL_MINUTE].view("datetime64[m]"), meter.reading
+    homes = np.arange(len(reading.month_kwh))
+    return meter.tariff.export_worth(times, signals[EXPORT_PRICE], reading, homes)
+
+
+def draw_price(signals: Mapping[str, Array], export_price: Array) -> Array:
     """What a kWh of a usual appliance costs: the export price as far as a surplus covers it."""
     if "solar_kw" not in signals:
         return signals[IMPORT_PRICE]
     covered = (signals["passive_kw"] / -USUAL_DRAW_KW).clip(0, 1)
-    return signals[IMPORT_PRICE] + covered * (signals[EXPORT_PRICE] - signals[IMPORT_PRICE])
+    return signals[IMPORT_PRICE] + covered * (export_price - signals[IMPORT_PRICE])
 
 
 def rises(price: Array, clock: Clock) -> Array:

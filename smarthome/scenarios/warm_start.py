@@ -23,7 +23,7 @@ class WarmStarts(NamedTuple):
         picks = rng.integers(HOMES, size=len(episodes))
 
         def picked(state: State) -> State:
-            return {key: values[picks] for key, values in state.items()}
+            return {key: values[..., picks] for key, values in state.items()}
 
         starts = {name: picked(state) for name, state in self.states.items()}
         return replace(episodes, starts=starts, meter=picked(self.meter))
@@ -48,4 +48,9 @@ def after_a_day(home: Home, days: Episodes, rng: np.random.Generator) -> WarmSta
     # A month's peak so far lies anywhere from nothing to that of a home without control.
     mean_kw, peak_kw = np.mean(imports_kw, axis=0), np.max(imports_kw, axis=0)
     peak_kw = peak_kw * rng.random(len(days))
-    return WarmStarts(simulator.states, {"daily_kwh": 24 * mean_kw, "peak_kw": peak_kw})
+    meter = {"daily_kwh": 24 * mean_kw, "peak_kw": peak_kw}
+    if home.tariff.net_metering:
+        # Any rate may be in credit, and good control keeps the dear ones near their balance.
+        rates = len(home.tariff.rates or ())
+        meter["unnetted_shares"] = rng.uniform(-1, 1, (rates, len(days))) ** 3
+    return WarmStarts(simulator.states, meter)

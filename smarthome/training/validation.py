@@ -19,11 +19,13 @@ SEED = 2**32  # no evaluation has it
 SEPARATE_EPISODES = 128
 SHARE_OF_DAYS, FEWEST_DAYS, MOST_DAYS, MOST_STEPS = 1 / 7, 2, 14, 700
 FEWEST_DAYS_TO_SPLIT = 14
+SEASON_DAYS, MOST_SEASONS = 75, 3
 
 
 def set_aside(scenario: Scenario) -> tuple[Scenario, Episodes]:
-    """The days left to train on, and a span from the middle of them all.
+    """The days left to train on, and a span of a few days from the middle of each season of them.
 
+    One season alone may have nothing to gain, and would then rank policies by their noise.
     Separate episodes, and a handful of days, are all trained on; only their draws are new.
     """
     clock, days = scenario.home.clock, scenario.whole_days
@@ -31,12 +33,16 @@ def set_aside(scenario: Scenario) -> tuple[Scenario, Episodes]:
         return scenario, scenario.spread(SEED, SEPARATE_EPISODES)
     count = min(round(SHARE_OF_DAYS * len(days)), MOST_DAYS, MOST_STEPS // clock.steps_in(24))
     count = min(max(count, FEWEST_DAYS), len(days))
-    block = days[(len(days) - count) // 2 :][:count]
+    seasons = max(min(len(days) // SEASON_DAYS, MOST_SEASONS, count // FEWEST_DAYS), 1)
+    each = count // seasons
+    blocks = [part[(len(part) - each) // 2 :][:each] for part in np.array_split(days, seasons)]
     assert scenario.span_start_time is not None
-    later = (block[0, 0] - days[0, 0]) * np.timedelta64(clock.step_minutes, "m")
-    span = replace(scenario, whole_days=block, span_start_time=scenario.span_start_time + later)
+    later = (blocks[0][0, 0] - days[0, 0]) * np.timedelta64(clock.step_minutes, "m")
+    first = scenario.span_start_time + later
+    span = replace(scenario, whole_days=np.vstack(blocks), span_start_time=first)
     starts = scenario.signals[TIMELINE_STEP][0]
-    apart = (starts + clock.steps <= block[0, 0]) | (starts >= block[-1, 1])
+    clear = [(starts + clock.steps <= it[0, 0]) | (starts >= it[-1, 1]) for it in blocks]
+    apart = np.all(clear, axis=0)
     if len(days) >= FEWEST_DAYS_TO_SPLIT and apart.any():
         signals = {name: values[:, apart] for name, values in scenario.signals.items()}
         scenario = replace(scenario, signals=signals, start_time=scenario.start_time[apart])

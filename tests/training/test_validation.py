@@ -22,6 +22,13 @@ def test_validation_days_are_training_days_that_no_window_touches():
     assert rest.days == world.training.days - len(steps) // 24 - 1
 
 
+def test_a_year_is_validated_in_three_seasons():
+    rest, span = set_aside(build_world(configure(["env=family_home"])).training)
+    steps = span.signals[TIMELINE_STEP][: span.clock.steps]
+    assert np.unique(steps // 48 // 30).tolist() == [1, 4, 7]  # February, May and August
+    assert not np.isin(steps, rest.signals[TIMELINE_STEP][:96]).any()
+
+
 @pytest.fixture
 def collapse(monkeypatch):
     """From the third round on, every appliance idles."""

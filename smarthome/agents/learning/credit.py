@@ -8,12 +8,14 @@ from smarthome.homes.appliances.base import LOCAL_MINUTE, State
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import HOME, Home
+from smarthome.homes.outlook_sensors import export_worth
 from smarthome.homes.settlement import StoredEnergy
 from smarthome.homes.simulator import Transition, meter_for
 from smarthome.schema import Array
 
 # A higher peak is paid for once and is of use all month, of which a window sees little.
 MONTHLY_PEAK_SHARE = 0.25
+BILLED_ON = (LOCAL_MINUTE, IMPORT_PRICE, EXPORT_PRICE)
 
 
 def shared_channels(home: Home) -> list[int]:
@@ -24,13 +26,15 @@ class MarginalBill:
     """Difference rewards (Wolpert and Tumer, 2001): the bill, less the bill without an appliance.
 
     Loads are billed as if there were no battery, which would hide their cost by covering them.
+    Net metering's credit outlasts a window, so it is valued as `mpc` values it: an import always
+    has its price, and an export only while the home has imports left for it to cancel.
     """
 
     def __init__(self, home: Home, episodes: Episodes) -> None:
         self._home, self._signals = home, episodes.signals
         self._is_battery = np.array([name in home.batteries for name in home.appliances])
         # One meter for the home without each appliance, then without batteries, then as it is.
-        read = {key: self._signals[key] for key in (LOCAL_MINUTE, IMPORT_PRICE, EXPORT_PRICE)}
+        read = {key: self._signals[key] for key in BILLED_ON}
         copies = np.tile(np.arange(len(episodes)), len(home.appliances) + 2)
         billed = replace(episodes, signals=read, starts={}, chances={}).take(copies)
         self._meter = meter_for(home, billed, itemise=False)
@@ -51,10 +55,18 @@ class MarginalBill:
             room_kwh = self._signals["export_room_kw"][step] * hours
             kept_kwh = np.maximum(net_kwh, -room_kwh)
             net_kwh, solar_kwh = kept_kwh, np.maximum(solar_kwh - kept_kwh + net_kwh, 0)
+        netted = self._netted_cents(step, net_kwh) if self._home.tariff.net_metering else None
         energy, demand = self._meter.charge(step, net_kwh.ravel(), solar_kwh.ravel())
+        energy = energy if netted is None else netted.ravel()
         cents = np.array([energy, demand * self._peak_share]).reshape(2, *net_kwh.shape)
         with_it = np.where(self._is_battery[:, None], cents[:, -1:], cents[:, -2:-1])
         return (cents[:, :-2] - with_it)[self._kinds].T
+
+    def _netted_cents(self, step: int, net_kwh: Array) -> Array:
+        now = {key: self._signals[key][step] for key in BILLED_ON}
+        copies = {key: np.tile(values, len(net_kwh)) for key, values in now.items()}
+        worth = export_worth(self._meter, copies).reshape(net_kwh.shape)[-1]
+        return net_kwh * np.where(net_kwh > 0, now[IMPORT_PRICE], worth)
 
 
 class StoredWorth:

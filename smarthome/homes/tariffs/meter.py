@@ -234,13 +234,18 @@ def _by_month(
 
 
 def typical_reading(
-    tariff: Tariff, first_local_time: Array, daily_kwh: Array, peak_kw: Array
+    tariff: Tariff,
+    first_local_time: Array,
+    daily_kwh: Array,
+    peak_kw: Array,
+    unnetted_shares: Array | float = 1.0,
 ) -> Reading:
     """A reading for windows that start in mid-month; each argument is [homes].
 
     The month so far has had a net import of `daily_kwh` a day, evenly over time, and every monthly
     demand charge stands at `peak_kw`. That holds on the month's first day too: a peak that the
     month is going to reach anyway is not worth avoiding. `peak_cents_per_kw` starts from 0.
+    Net metering has left `unnetted_shares` [rates, homes] of each rate's kWh; below 0 is credit.
     """
     month = dates.months(first_local_time)
     days = (first_local_time - dates.month_start(month)) / np.timedelta64(1, "D")
@@ -250,10 +255,10 @@ def typical_reading(
     reading = reading._replace(peaks_kw=monthly * np.maximum(peak_kw, 0.0))
     cents = tariff.standing_cents(days, month)
     if tariff.table is not None:
-        by_rate = tariff.table.time_shares[:, month % 12] * kwh
+        by_rate = tariff.table.time_shares[:, month % 12] * kwh * unnetted_shares
         cents = cents + tariff.table.cents_per_kwh @ np.maximum(by_rate, 0.0)
         if tariff.net_metering:
-            reading = reading._replace(netted_kwh=by_rate, month_kwh=np.maximum(kwh, 0.0))
+            reading = reading._replace(netted_kwh=by_rate, month_kwh=by_rate.clip(min=0).sum(0))
         elif tariff.has_tiers:
             imported, exported = np.maximum([kwh, -kwh], 0.0)
             reading = reading._replace(month_kwh=imported, month_export_kwh=exported)

@@ -229,7 +229,9 @@ class Tariff(Settings):
             sold = sold + export_price
         return bought, energy * self.export_share + sold
 
-    def export_worth(self, local_time: Array, price: Array, reading: Reading, home: int) -> Array:
+    def export_worth(
+        self, local_time: Array, price: Array, reading: Reading, home: int | Array
+    ) -> Array:
         """What a planner can count on for one more kWh exported, given its `price` in `prices`.
 
         Net metering sets it only against imports at the same rate. Once the month has none left,

@@ -54,6 +54,24 @@ def test_each_appliance_answers_for_its_effect_on_the_bill(opened):
     assert effects[1].tolist() == [[0, 0], [-40, -300]]
 
 
+def test_net_metering_pays_for_an_export_only_while_there_are_imports_to_cancel(opened):
+    tariff = ("metering=net_metering", "export_cents_per_kwh=0", "true_up_cents_per_kwh=2")
+    tariff += ("rates=[{cents_per_kwh:20}]",)
+    no_series = f"prices.cents_per_kwh=[{','.join('0' * 24)}]"
+    _, world, windows = opened(*(f"env.tariff.{key}" for key in tariff), no_series)
+    drawn = world.training.draw(np.random.default_rng(0), 100).meter["unnetted_shares"]
+    assert 25 < (drawn < 0).sum() < 75
+    episodes = windows.episodes
+    episodes.meter.update(daily_kwh=np.full(2, 1e4), unnetted_shares=np.array([[1, -1]]))
+    simulator, observer = Simulator(windows.home, episodes), world.problem.observer
+    seen = observer.observe(simulator)[:, observer.names.index("export_cents_per_kwh")]
+    assert seen.tolist() == [20, 2]
+    step = simulator.step(np.array([[1, DELIVER]] * 2))
+    # The tank's 2 kWh have their price even in credit. The battery covers 3 kWh and exports 1.
+    effects = MarginalBill(simulator.home, episodes).rewards(0, step)
+    assert effects[..., 0].tolist() == [[-40, 60 + 20], [-40, 60 + 2]]
+
+
 def test_storing_at_the_mean_price_is_free_once_shaped(opened):
     config, _, simulator = opened("agent=adaptive_madrl")
     advisors = config.agent.layout(simulator.home).advisors
