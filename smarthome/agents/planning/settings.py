@@ -95,12 +95,25 @@ class OptimalSettings(GridSettings):
             raise SmarthomeError(f"{reason}; use agent=mpc, or {HOMES_THAT_FIT}")
 
 
+def has_lone_store(home: Home) -> bool:
+    """Whether a battery is all that it controls."""
+    return [it.stores_energy and not it.is_random for it in home.appliances.values()] == [True]
+
+
 @dataclass(frozen=True, kw_only=True)
 class DecompositionSettings(Settings):
     horizon_hours: Annotated[Positive, Le(744)] = 24.0
-    replan_hours: NonNegative = 2.0  # the longest that a plan is kept; 0 plans at every step
-    scenarios: Annotated[int, Ge(0), Le(100)] = 8  # 0 plans on the mean forecast alone
+    replan_hours: NonNegative | None = None  # the longest that a plan is kept; 0 for one step
+    scenarios: Annotated[int, Ge(0), Le(100)] | None = None  # 0 plans on the mean forecast alone
     grid_points: Annotated[int, Ge(8), Le(1000)] = 32
+
+    def effort_for(self, home: Home) -> tuple[float, int]:
+        """`replan_hours` and `scenarios`. A lone store's plan is one pass, and affords more."""
+        hours, scenarios = (1.0, 24) if has_lone_store(home) else (2.0, 8)
+        return (
+            hours if self.replan_hours is None else self.replan_hours,
+            scenarios if self.scenarios is None else self.scenarios,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

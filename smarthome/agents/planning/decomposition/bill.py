@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from smarthome.agents.planning.decomposition.hinges import (
+    EARLIER_IS_BETTER,
     HIGHEST,
     ONCE,
     SLACK_KWH,
     SUMMED,
     Hinges,
 )
+from smarthome.agents.planning.settings import has_lone_store
 from smarthome.homes.appliances.base import LOCAL_MINUTE
 from smarthome.homes.clock import steps_left
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
@@ -137,6 +139,10 @@ class ComingBill:
             rise[:, h], group[h] = row.rise, np.arange(steps) if row.group is None else row.group
         if self.home.tariff.billing == "net":
             blur[0] = UNIFORM_WIDTH * self.margin_kwh
+            if has_lone_store(self.home):  # of equal prices it takes the last, when more is known
+                rise[:, 0] -= (
+                    (rise[:, 0] > 0) * 2 * EARLIER_IS_BETTER * usual_price * np.arange(steps)
+                )
         kinds = np.array([row.kind for row in rows], np.int64)
         penalties = np.array([row.penalty for row in rows], float)
         return Hinges(slopes, corner, rise, blur, group, kinds, penalties, usual_price)

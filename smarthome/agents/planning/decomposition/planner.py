@@ -33,7 +33,8 @@ class DecompositionPlanner(Agent):
     def __init__(self, settings: DecompositionSettings, problem: Problem) -> None:
         self.settings, self.problem, clock = settings, problem, problem.home.clock
         self._horizon_steps = max(clock.steps_in(settings.horizon_hours), 1)
-        self._kept_steps = max(clock.steps_in(settings.replan_hours), 1)
+        replan_hours, self._scenario_count = settings.effort_for(problem.home)
+        self._kept_steps = max(clock.steps_in(replan_hours), 1)
         self._clock: Clock | None = None
         self._tabulators: list[Tabulator] = []
         self._plans: dict[int, HorizonPlan] = {}
@@ -135,9 +136,9 @@ class DecompositionPlanner(Agent):
 
     def _scenarios(self, view: View, steps: int, mean: Mapping[str, Array]) -> dict[str, Array]:
         """The bill's signals that are uncertain: [homes, 1 + scenarios, steps], the mean first."""
-        if not self.settings.scenarios:
+        if not self._scenario_count:
             return {}
-        paths = view.forecast(steps, self.settings.scenarios)
+        paths = view.forecast(steps, self._scenario_count)
         return {
             name: np.concatenate([mean[name][..., None], values], axis=2).transpose(1, 2, 0)
             for name in BILLED_ON
