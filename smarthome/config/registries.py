@@ -159,6 +159,7 @@ _TASK_MODULES = {
     "nrel_efficacy": "studies.nrel.efficacy",
     "nrel_transfer": "studies.nrel.transfer",
     "preferences": "studies.preferences",
+    "solar_home": "studies.solar_home.study",
 }
 # A task is a module; `runner.jobs.Task` says what it holds.
 TASKS = Registry(

@@ -115,7 +115,7 @@ def conclude(
 
     records = report_claims(claims, folder)
     if config.task.quick and hasattr(config.task, "quick_size"):
-        notes = ["This is the quick size: its verdicts say nothing about the thesis.", *notes]
+        notes = ["This is the quick size: its verdicts say nothing about the source.", *notes]
     folder.write_table("notes.csv", pd.DataFrame({"note": notes}))
     for note in notes:
         folder.say(note)

@@ -40,6 +40,7 @@ def write(name, text):
 @pytest.mark.parametrize("home", option_files("env"))
 def test_a_renamed_copy_of_a_home_behaves_as_the_original(home):
     write("copy.yaml", option_files("env")[home].read_text().replace(f"name: {home}\n", ""))
+    write("data_2011-2012.csv", "")  # solar_home's, which the user brings
     for agent in [[]] if home == "elastic" else [[], ["agent=ppo"]]:
         original = configure([f"env={home}", *agent]).plain
         assert configure(["env=copy.yaml", f"env.name={home}", *agent]).plain == original

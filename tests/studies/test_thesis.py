@@ -140,6 +140,11 @@ def test_reproduce_passes_overrides_on_resumes_and_outlasts_a_failure(reproduce,
     assert (done.returncode, done.stderr.split()[-1]) == (1, "thesis_ch5")
 
 
+def test_reproduce_runs_a_benchmark_only_when_it_needs_no_data_or_is_named(reproduce):
+    commands = ([], ["--quick"], ["solar_home", "task.path=data.csv"])
+    assert ["=solar_home" in reproduce(*it).stdout for it in commands] == [False, True, True]
+
+
 def test_reproduce_refuses_an_unknown_study_before_running_any(reproduce):
     done = reproduce("thesis_ch4", "thesis_ch7")
     assert (done.returncode, done.stdout) == (2, "")

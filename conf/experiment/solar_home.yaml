@@ -1,0 +1,6 @@
+# @package _global_
+# The solar home control bench: experiment=solar_home task.path=data_2011-2012.csv
+defaults:
+  - override /task: solar_home
+  - override /agent: ppo
+  - override /env: solar_home
