@@ -11,6 +11,7 @@ import numpy as np
 
 from smarthome.homes.appliances.base import Now, State
 from smarthome.homes.clock import Clock
+from smarthome.homes.grid import FeederReading
 from smarthome.homes.home import Home
 from smarthome.homes.observation import Observer
 from smarthome.homes.tariffs.reading import Reading
@@ -84,6 +85,8 @@ class View:
     peak_kw: Array
     meter: Reading | None  # the billing period so far; None without prices
     forecast: Forecasts
+    feeder: FeederReading | None = None  # None unless the home has objectives of the grid
+    feeder_size: int = 1  # so many consecutive homes share a feeder
 
 
 class Action(NamedTuple):

@@ -1,14 +1,19 @@
 """The `env` node of a home with settings."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Ge, Le, Len
 
 from smarthome.config.nodes import parse, parse_named, plain
 from smarthome.config.registries import APPLIANCES
+from smarthome.config.trees import merged
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.appliances.base import Appliance, Passive
 from smarthome.homes.clock import Clock
 from smarthome.homes.contract import Contract
+from smarthome.homes.district import MOST_HOMES, District
+from smarthome.homes.grid import GridCosts
 from smarthome.homes.home import Home, Place
 from smarthome.homes.observation import Observer
 from smarthome.homes.tariffs.tariff import Tariff
@@ -22,6 +27,17 @@ WINDOW_HOURS = 48
 
 
 @dataclass(frozen=True, kw_only=True)
+class DistrictNode(Settings):
+    size: Annotated[int, Ge(1), Le(MOST_HOMES)] | None = None  # None: as many as are listed
+    homes: Annotated[tuple[dict[str, dict[str, Any]], ...], Len(0, MOST_HOMES)] = ()
+    billing: Literal["apart", "together"] = "apart"
+
+    def __post_init__(self) -> None:
+        if not (self.size or self.homes):
+            raise SmarthomeError("give its size, or list its homes")
+
+
+@dataclass(frozen=True, kw_only=True)
 class HomeNode(Settings):
     name: str
     appliances: dict[str, dict[str, Any] | None]  # null leaves an appliance out
@@ -31,6 +47,9 @@ class HomeNode(Settings):
     carry_over: bool = True  # time runs on; false makes every episode start afresh
     clock: Clock = field(default_factory=Clock)
     tariff: Tariff = field(default_factory=Tariff)
+    grid: GridCosts = field(default_factory=GridCosts)
+    district: DistrictNode | None = None
+    load_is_measured: bool = True  # in time for a controller to act on it in the same step
     contracts: dict[str, Contract | None] = field(default_factory=dict)
     terminates: bool = False  # of separate episodes only
     enforcement: Literal["weak", "strong"] = "weak"
@@ -71,6 +90,9 @@ def parse_home(node: dict[str, Any], priced: bool) -> tuple[Home, dict[str, Any]
         zones={name: zone for name, zone in env.zones.items() if zone},
         contracts={name: contract for name, contract in env.contracts.items() if contract},
         tariff=env.tariff,
+        grid=env.grid,
+        district=_district(env.district, given, devices) if env.district else None,
+        load_is_measured=env.load_is_measured,
         priced=priced or env.tariff.has_rates,
         terminates=env.terminates and not env.carry_over,
         enforcement=env.enforcement,
@@ -81,6 +103,29 @@ def parse_home(node: dict[str, Any], priced: bool) -> tuple[Home, dict[str, Any]
     filled = {name: {"kind": given[name]["kind"], **plain(d)} for name, d in devices.items()}
     left_out = dict.fromkeys(env.appliances)
     return home, plain(env) | {"appliances": left_out | filled}
+
+
+def _district(
+    node: DistrictNode, entries: dict[str, dict[str, Any]], devices: dict[str, Any]
+) -> District:
+    passives = {name: it for name, it in devices.items() if isinstance(it, Passive)}
+
+    def changed(key: str, name: str, changes: dict[str, Any]) -> Passive:
+        if name not in passives or changes.keys() - {"file", "scale"}:
+            raise SmarthomeError(
+                f"{key}: homes may differ only in the file and scale of a fixed load or panels. "
+                + suggest(name, passives)
+            )
+        device: Passive = parse_named(APPLIANCES, merged(entries[name], changes), key, tag="kind")
+        if bool(device.file) != bool(passives[name].file):
+            raise SmarthomeError(f"{key}: env.appliances.{name} must have a file if any home has")
+        return device
+
+    homes = [
+        passives | {n: changed(f"env.district.homes.{i}.{n}", n, it) for n, it in home.items()}
+        for i, home in enumerate(node.homes[: node.size] or [{}])
+    ]
+    return District(size=node.size or len(homes), homes=tuple(homes), billing=node.billing)
 
 
 def _sensors_present(env: HomeNode) -> tuple[str, ...] | None:

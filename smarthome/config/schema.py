@@ -20,6 +20,7 @@ from smarthome.weights.base import Weights
 
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 Day = Annotated[date, Ge(date(1900, 1, 1)), Lt(date(2200, 1, 1))]
+ONE_HOME_TASKS = ("savings", "plan", "explain", "fit_weights", "fleet")
 NAMED_GROUPS = {
     "prices": registries.PRICES,
     "weather": registries.WEATHER,
@@ -146,6 +147,8 @@ def validate(node: dict[str, Any]) -> Config:
     else:
         env, complete["env"] = parse_home(root.env, priced=root.prices["name"] != "none")
         groups["weights"].schedule(env, 1.0)  # refuses weights that do not fit the home
+        if env.district and root.task["name"] in ONE_HOME_TASKS:
+            raise SmarthomeError(f"task={root.task['name']} is for one home; add env.district=null")
         _check_agent(groups["agent"], root, env)
     _check_transfer(groups["agent"], root)
     parse_timezone(complete["env"]["timezone"] or "UTC")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.district import own_series
+from smarthome.homes.grid import CARBON
 from smarthome.homes.home import Home
 from smarthome.scenarios.forecaster import FromFile
 from smarthome.signals.sources import ComedPrices, FileSource, SyntheticDays
@@ -21,22 +23,39 @@ QUANTITIES: dict[str, Any] = {
     "export_price": "price",
     "outdoor_c": "temperature",
     "sun_kw_per_m2": "sunshine",
+    CARBON: "carbon intensity",
 }
 
 
 def dated_sources(config: Config) -> dict[str, Any]:
     sources = {"prices": config.prices, "weather": config.weather}
-    passives = config.env.passives if isinstance(config.env, Home) else {}
-    sources |= {f"appliance {name}": p.file for name, p in passives.items() if p.file}
+    if isinstance(config.env, Home):
+        sources |= _files_of(config.env)
     unused = {*unasked(config), *(key for key in sources if isinstance(sources[key], UNDATED))}
     return {key: source for key, source in sources.items() if key not in unused}
+
+
+def _files_of(home: Home) -> dict[str, FileSource]:
+    files: dict[str, Any] = {CARBON: home.grid.carbon_file}
+    for name, passive in home.passives.items():
+        if own := own_files(home, name):
+            files |= {f"appliance {own_series(name, n)}": file for n, file in enumerate(own)}
+        else:
+            files[f"appliance {name}"] = passive.file
+    return {key: file for key, file in files.items() if file}
+
+
+def own_files(home: Home, device: str) -> list[Any]:
+    """The device's file in each of a district's listed homes; none if they share one."""
+    files = [it[device].file for it in home.district.homes] if home.district else []
+    return files if any(file != home.passives[device].file for file in files) else []
 
 
 def unasked(config: Config) -> list[str]:
     """The groups whose made-up default gives way, since the run has something real beside it."""
     if not isinstance(home := config.env, Home):
         return []
-    sources = (config.prices, config.weather, *(it.file for it in home.passives.values()))
+    sources = (config.prices, config.weather, *_files_of(home).values())
     if any(isinstance(source, FileSource | ComedPrices) for source in sources):
         return list(config.defaulted)
     return [group for group in config.defaulted if group == "prices" and home.tariff.has_rates]
@@ -94,16 +113,19 @@ def read_series(
 
 
 def _load(sources: dict[str, Any], timezone: str) -> dict[str, "Signal"]:
-    from smarthome.signals.load import load_power, load_prices, load_weather
+    from smarthome.signals.load import load_column, load_power, load_prices, load_weather
 
     series: dict[str, Signal] = {}
+    opened: dict[str, Any] = {}
     for key, source in sources.items():
         if key == "prices":
             series |= load_prices(source, timezone)
         elif key == "weather":
             series |= load_weather(source, timezone)
+        elif key == CARBON:
+            series[key] = load_column(source, QUANTITIES[key], timezone)
         else:
-            series[key.removeprefix("appliance ")] = load_power(source, timezone)
+            series[key.removeprefix("appliance ")] = load_power(source, timezone, opened)
     return series
 
 

@@ -11,6 +11,7 @@ from smarthome.agents.base import Problem
 from smarthome.config.schema import Config
 from smarthome.config.series import (
     dated_sources,
+    own_files,
     read_forecasts,
     read_series,
     require_real_series,
@@ -19,7 +20,9 @@ from smarthome.config.series import (
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.sun import sun_position
 from smarthome.homes.derived import measured
+from smarthome.homes.district import own_series
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.grid import CARBON
 from smarthome.homes.home import Home
 from smarthome.homes.sharing import zone_notes
 from smarthome.scenarios.forecaster import FromFile, Perfect
@@ -34,13 +37,14 @@ if TYPE_CHECKING:
     from smarthome.scenarios.days import Calendar, DayPool, StepGrid
     from smarthome.signals.signal import Signal
 
-MOST_DAYS_LISTED = 12
+MOST_DAYS_LISTED = MOST_SERIES_LISTED = 12
 UNDATED_SCORED_DAYS = 28
 SERIES_KINDS = {
     "price": "price",
     "export_price": "price",
     "outdoor_c": "temperature",
     "sun_kw_per_m2": "solar",
+    CARBON: "price",  # it too follows the market's day, and has spikes
 }
 
 
@@ -55,7 +59,10 @@ class Inputs:
 
     def notes(self) -> list[str]:
         """The lines that every run prints about its data."""
-        lines = [f"{name}: {signal.describe()}" for name, signal in self.series.items()]
+        listed = list(self.series.items())[:MOST_SERIES_LISTED]
+        lines = [f"{name}: {signal.describe()}" for name, signal in listed]
+        if others := len(self.series) - len(listed):
+            lines.append(f"and {others} more series")
         if not self.series:
             return lines
         ranges = [
@@ -70,8 +77,8 @@ class Inputs:
             lines.append(f"steps filled in gaps of up to an hour: {counts}")
         if left_out := self.data["days_left_out"]:
             more = ", and more in run.json" if len(left_out) > MOST_DAYS_LISTED else ""
-            listed = ", ".join(left_out[:MOST_DAYS_LISTED])
-            lines.append(f"{len(left_out)} days left out for longer gaps: {listed}{more}")
+            days = ", ".join(left_out[:MOST_DAYS_LISTED])
+            lines.append(f"{len(left_out)} days left out for longer gaps: {days}{more}")
         return lines + self.assumptions
 
 
@@ -277,18 +284,25 @@ def series_timeline(
 ) -> tuple[Timeline, dict[str, "Signal"]]:
     """The series by signal name, with the user's forecasts of them."""
     passives = config.home.passives
-    keys = {name: measured(name) if name in passives else name for name in series}
+    values = dict(calendar.values)
+    for name in passives:
+        if own := own_files(config.home, name):
+            columns = [values.pop(own_series(name, n)) for n in range(len(own))]
+            values[name] = np.column_stack(columns)
+    keys = {name: measured(name) if name in passives else name for name in values}
     kinds = SERIES_KINDS | {
         name: "solar" if it.sign < 0 else "load" for name, it in passives.items()
     }
-    learned = [name for name in series if name in kinds]
+    learned = [name for name in values if name in kinds]
+    late = [name for name in learned if name == CARBON or kinds[name] in ("load", "solar")]
     forecasts = {}
     if isinstance(config.forecast, FromFile):
         forecasts = read_forecasts(config.forecast, learned, timezone)
     price = series.get("price")
     timeline = replace(
         calendar.timeline(),
-        series={keys[name]: values for name, values in calendar.values.items()},
+        series={keys[name]: it for name, it in values.items()},
+        late=() if config.home.load_is_measured else tuple(keys[name] for name in late),
         kinds={keys[name]: kinds[name] for name in learned},
         given={keys[name]: calendar.on_grid(signal) for name, signal in forecasts.items()},
         prices_are_day_ahead=bool(price and "day_ahead" not in series and not _is_real_time(price)),

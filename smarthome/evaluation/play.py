@@ -12,6 +12,7 @@ from smarthome.agents.base import Action, Agent, Problem, View
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import State
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.grid import FeederReading
 from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
 from smarthome.homes.tariffs.reading import Reading
@@ -28,6 +29,7 @@ class Record:
     episodes: Episodes
     states: dict[str, State]  # one more row than steps
     settings: Array
+    asked_kw: Array  # of the continuous appliances only
     kwh: Array
     net_kwh: Array
     curtailed_kwh: Array
@@ -65,7 +67,7 @@ class Record:
 
 
 BY_STEP = (
-    *("settings", "kwh", "net_kwh", "curtailed_kwh", "cost_cents", "settlement_cents"),
+    *("settings", "asked_kw", "kwh", "net_kwh", "curtailed_kwh", "cost_cents", "settlement_cents"),
     *("rewards", "weights", "contracts_failed"),
 )
 
@@ -85,7 +87,7 @@ def view_of(simulator: Simulator, problem: Problem, agent: Agent | None = None) 
     )
     weights = np.empty((len(home.channels), simulator.homes)).T
     weights[:] = problem.schedule(situation)
-    meter = simulator.meter
+    meter, feeder = simulator.meter, simulator.feeder
     return View(
         now=now._replace(signals=_copied(now.signals)),
         observation=problem.observer.observe(simulator) if observes else weights[:, :0],
@@ -98,6 +100,8 @@ def view_of(simulator: Simulator, problem: Problem, agent: Agent | None = None) 
         peak_kw=simulator.peak_kw.copy(),
         meter=Reading._make(map(np.ndarray.copy, meter.reading)) if meter else None,
         forecast=partial(episodes.truth if knows_the_future else episodes.forecast, now.step),
+        feeder=FeederReading._make(map(np.ndarray.copy, feeder.reading)) if feeder else None,
+        feeder_size=episodes.feeder_size,
     )
 
 
@@ -127,10 +131,11 @@ def play(
         decision_seconds += time.perf_counter() - started
         step = simulator.step(*_checked(action, simulator, agent))
         failed = no_contract if step.contract_failed is None else step.contract_failed
+        asked_kw = np.reshape([it for it in step.asked_kw if it is not None], (-1, len(episodes)))
         # In the simulator's own layout, with homes last, which spares a transpose.
         steps.add(
             [
-                *(np.reshape(step.settings, step.kwh.T.shape), step.kwh.T, step.net_kwh),
+                *(np.reshape(step.settings, step.kwh.T.shape), asked_kw, step.kwh.T, step.net_kwh),
                 *(step.curtailed_kwh, step.cost_cents, step.settlement_cents),
                 *(step.rewards.T, weights, failed),
             ]

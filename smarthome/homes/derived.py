@@ -10,8 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from smarthome.homes.appliances.base import LOCAL_MINUTE, Passive
+from smarthome.homes.appliances.base import LOCAL_MINUTE, Passive, by_hour
 from smarthome.homes.appliances.passive import inverter_signals
+from smarthome.homes.grid import CARBON
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
@@ -65,6 +66,8 @@ class Signals(Mapping[str, Array]):
             formulas["passive_kw"] = lambda signals: _total_kw(signals, list(home.passives))
         if home.generators:
             formulas["solar_kw"] = lambda s: np.maximum(-_total_kw(s, home.generators), 0.0)
+        if hourly := home.grid.carbon_hourly_kg_per_kwh:
+            formulas[CARBON] = partial(by_hour, hourly)
         if home.priced:
             formulas["price"] = formulas[IMPORT_PRICE] = lambda s: s._tariff_prices()[0]
             formulas[EXPORT_PRICE] = lambda signals: signals._tariff_prices()[1]
@@ -103,13 +106,18 @@ def measured(name: str) -> str:
     return f"{name}.measured_kw"
 
 
+def scale_signal(name: str) -> str:
+    """The signal that replaces a passive device's `scale` where a district's homes differ in it."""
+    return f"{name}.scale"
+
+
 def _given(values: Array, signals: Signals) -> Array:
     return values
 
 
 def _passive_kw(name: str, passive: Passive, signals: Signals) -> Array:
     power_kw = signals[measured(name)] if passive.file else passive.modelled_kw(signals)
-    return passive.sign * passive.scale * power_kw
+    return passive.sign * signals.get(scale_signal(name), passive.scale) * power_kw
 
 
 def _through_inverter(name: str, passive: Passive, most_kw: float) -> dict[str, Formula]:

@@ -11,7 +11,7 @@ from smarthome.homes.clock import Clock
 from smarthome.schema import Array
 
 TIMELINE_STEP = "timeline_step"  # the signal that tells where in the dated series each step lies
-ARRAYS = ("signals", "starts", "chances", "meter", "tastes", "start_time")
+ARRAYS = ("signals", "readings", "starts", "chances", "meter", "tastes", "start_time")
 
 
 class Predictor(Protocol):
@@ -27,26 +27,31 @@ class Episodes:
     """The last axis of every array runs over episodes.
 
     signals: [signal steps, episodes]: the true series, and what `derived.Signals` makes of them.
+    readings: what a controller sees in place of those signals that reach it a step late.
     starts, chances: each appliance's first state and hidden draws.
     meter: for a window that starts in mid-month, the `daily_kwh` and `peak_kw` so far.
     tastes: U(0, 1) for each channel, from which random weights are made.
     start_time: UTC; NaT when the signals have no dates.
+    feeder_size: so many consecutive episodes are the homes of one district. In a part of a batch,
+    each home stands alone.
     """
 
     clock: Clock
     forecaster: Predictor
     signals: dict[str, Array]
+    readings: dict[str, Array] = field(default_factory=dict)
     starts: dict[str, State]
     chances: dict[str, Chance]
     meter: State = field(default_factory=dict)
     tastes: Array
     start_time: Array
+    feeder_size: int = 1
 
     def __len__(self) -> int:
         return len(self.start_time)
 
     def take(self, index: Array | slice) -> "Episodes":
-        return _map_episodes(lambda array: array[..., index], [self])
+        return replace(_map_episodes(lambda array: array[..., index], [self]), feeder_size=1)
 
     @staticmethod
     def concatenate(batches: Sequence["Episodes"]) -> "Episodes":

@@ -12,16 +12,18 @@ from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.appliances.base import Appliance, Passive, is_continuous
 from smarthome.homes.clock import Clock
 from smarthome.homes.contract import Contract
+from smarthome.homes.district import MEMBER, District
+from smarthome.homes.grid import CARBON, GRID_OBJECTIVES, GridCosts
 from smarthome.homes.sharing import SharedZone, placed_in_zones, shared_zones
 from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.homes.zone import Zone
 from smarthome.schema import Settings
 
 HOME = "home"
-MONEY_OBJECTIVES = ("energy", "peak", "wear")  # every other one is a kind of comfort
+MONEY_OBJECTIVES = ("energy", "peak", "wear", *GRID_OBJECTIVES)  # the others are kinds of comfort
 # The names of series, and the first parts of sensors' and columns' names.
 RESERVED_NAMES = (
-    *("price", "day_ahead", "export_price", "outdoor_c", "sun_kw_per_m2"),
+    *("price", "day_ahead", "export_price", "outdoor_c", "sun_kw_per_m2", CARBON, MEMBER),
     *(HOME, "contract", "grid", "weight", "reward"),
 )
 PRICE_SENSOR_HOURS = 12  # unless the tariff says how far ahead prices are known
@@ -54,6 +56,9 @@ class Home:
     zones: dict[str, Zone] = field(default_factory=dict)
     contracts: dict[str, Contract] = field(default_factory=dict)
     tariff: Tariff = field(default_factory=Tariff)
+    grid: GridCosts = field(default_factory=GridCosts)
+    district: District | None = None
+    load_is_measured: bool = True  # false: a step's load, sun and carbon are known only after it
     place: Place | None = None
     priced: bool = False  # a series or the tariff gives prices, so runs report money
     terminates: bool = False  # the last step is a true end, not a time limit
@@ -79,6 +84,12 @@ class Home:
                 if steps & metered:
                     raise SmarthomeError("it overlaps another contract")
                 metered |= steps
+        if not self.clock.carries_over and (self.district or not self.load_is_measured):
+            raise SmarthomeError("env.district and env.load_is_measured=false need env.carry_over")
+        if (self.grid.objectives or self.bills_together) and self.tariff.billing != "net":
+            raise SmarthomeError(
+                "env.grid and a district's shared bill need env.tariff.billing=net"
+            )
         if not self.priced and (self.tariff.billing != "flat" or self.tariff.has_demand_charge):
             raise SmarthomeError(
                 f"env={self.name} is billed by price, so it needs prices: "
@@ -129,7 +140,7 @@ class Home:
             channels.append(Channel(HOME, "energy"))
         if self.tariff.has_demand_charge:
             channels.append(Channel(HOME, "peak"))
-        return tuple(channels)
+        return (*channels, *(Channel(HOME, objective) for objective in self.grid.objectives))
 
     @cached_property
     def channel_index(self) -> dict[tuple[str, str], int]:
@@ -206,6 +217,10 @@ class Home:
             for key, levels in appliance.guides().items()
             if name not in repeats
         }
+
+    @property
+    def bills_together(self) -> bool:
+        return self.district is not None and self.district.billing == "together"
 
     @cached_property
     def generators(self) -> list[str]:

@@ -13,6 +13,7 @@ from smarthome.homes.appliances.prospects import PriceOutlook
 from smarthome.homes.appliances.sun import SUN
 from smarthome.homes.clock import steps_left
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
+from smarthome.homes.grid import CARBON
 from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
@@ -116,6 +117,7 @@ def _sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         yield from _contract_sensors(home)
     if home.tariff.has_demand_charge:
         yield "grid.peak_kw", Sensor((0, 10), lambda simulator, _: simulator.peak_kw)
+    yield from _grid_sensors(home)
     yield "hour", Sensor((0, 24), lambda simulator, _: simulator.now.hour)
     hours = 24 if home.clock.carries_over else home.clock.episode_hours
     yield "hours_left", Sensor((0, hours), _hours_left)
@@ -176,6 +178,18 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
 
 def _export_worth(simulator: Simulator, _: object) -> Array:
     return outlook_sensors.export_worth(simulator.meter, simulator.now.signals)
+
+
+def _grid_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
+    def feeder(key: str) -> Callable[..., Array]:
+        return lambda simulator, _: getattr(simulator.feeder.reading, key)
+
+    sensors = {
+        "carbon": (CARBON, Sensor((0, 0.5), _signal(CARBON))),
+        "ramping": ("grid.feeder_kw", Sensor((-3, 3), feeder("last_kw"))),
+        "feeder_peak": ("grid.feeder_peak_kw", Sensor((0, 10), feeder("peak_kw"))),
+    }
+    return (sensors[objective] for objective in home.grid.objectives)
 
 
 def _hours_left(simulator: Simulator, _: object) -> float:

@@ -9,6 +9,7 @@ from smarthome.homes.appliances.base import LOCAL_MINUTE, TOLERANCE_KWH, Now, Ou
 from smarthome.homes.clock import RunningClock
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.grid import CARBON, Feeder, FeederReading, feeder_mean
 from smarthome.homes.home import HOME, Home
 from smarthome.homes.settlement import StoredEnergy
 from smarthome.homes.sharing import SharedZone
@@ -24,6 +25,7 @@ class Transition(NamedTuple):
     rewards: Array  # [homes, channels], unweighted
     kwh: Array  # [homes, appliances]
     settings: list[Array]  # for each appliance, as applied after enforcement
+    asked_kw: list[Array | None]  # of each continuous appliance, likewise
     net_kwh: Array  # across the meter, passive devices included
     curtailed_kwh: Array
     cost_cents: Array  # what the bill rose by, the settlement included
@@ -47,6 +49,7 @@ class _Draft:
 
 
 class Simulator:
+    now: Now  # as a controller knows it
     metered_kwh: Array  # [appliances, homes], in the running contract
     metered_total_kwh: Array
 
@@ -57,6 +60,7 @@ class Simulator:
         self.homes = len(episodes)
         self.states = dict(episodes.starts)
         self.meter = meter_for(home, episodes, itemise) if home.priced else None
+        self.feeder = feeder_for(home, episodes) if home.grid.objectives else None
         self._appliances: list[tuple[str, Any]] = list(home.appliances.items())
         # A store that can follow the load goes last, since it answers what the others draw.
         follows = [is_continuous(it) and it.stores_energy for _, it in self._appliances]
@@ -99,7 +103,7 @@ class Simulator:
 
         Where `power_kw` is not NaN, a continuous appliance is asked for that instead.
         """
-        home, now = self.home, self.now
+        home, now = self.home, self._actual
         draft = self._draft(requested, power_kw)
         if home.tariff.limit_kw is not None:
             self._shed(draft, home.tariff.limit_kw)
@@ -113,6 +117,10 @@ class Simulator:
             for place, row in enumerate(rows):
                 rewards[row] = own_rewards[place]
         cost_cents = self._bill(rewards, draft, curtailed_kwh)
+        if self.feeder:
+            cents = self.feeder.charge(now.step, draft.net_kwh, now.signals.get(CARBON, 0.0))
+            for objective in home.grid.objectives:
+                rewards[home.channel_index[HOME, objective]] = -cents[objective]
         failed = self._meter_contract(rewards, draft) if now.metered else None
         settlement_cents = self._nothing
         if now.step + 1 in self._piece_ends:
@@ -120,7 +128,7 @@ class Simulator:
             cost_cents = cost_cents + settlement_cents
         self._enter(now.step + 1)
         return Transition(
-            *(rewards.T, draft.kwh.T, draft.settings, draft.net_kwh, curtailed_kwh),
+            *(rewards.T, draft.kwh.T, draft.settings, draft.asked_kw, draft.net_kwh, curtailed_kwh),
             *(cost_cents, settlement_cents, failed),
         )
 
@@ -134,7 +142,10 @@ class Simulator:
         home = self.home
         signals = {name: values[step] for name, values in self.episodes.signals.items()}
         metered = home.contract_at[step] is not None
-        self.now = now = Now(home.clock, step, home.clock.hour(step), signals, metered)
+        self._actual = now = Now(home.clock, step, home.clock.hour(step), signals, metered)
+        if late := self.episodes.readings:
+            now = now._replace(signals=signals | {name: it[step] for name, it in late.items()})
+        self.now = now
         self.allowed = [it.legal(self.states[name], now) for name, it in self._appliances]
 
     def _draft(self, requested: Array, power_kw: Array | None) -> _Draft:
@@ -144,7 +155,7 @@ class Simulator:
             draft.kwh[index] = outcome.kwh
         draft.net_kwh = np.add.reduce(draft.kwh)
         if self.home.passives:
-            draft.net_kwh += self.now.signals["passive_kw"] * self.home.clock.step_hours
+            draft.net_kwh += self._actual.signals["passive_kw"] * self.home.clock.step_hours
         for index in self._followers:
             draft.revise(index, self._ask(draft, index, power_kw))
         return draft
@@ -154,6 +165,8 @@ class Simulator:
         if not self.home.continuous[index]:
             return self._try(index, setting)
         rest_kw = draft.net_kwh / self.home.clock.step_hours
+        if self.home.passives and self.episodes.readings:
+            rest_kw += self.now.signals["passive_kw"] - self._actual.signals["passive_kw"]
         asked_kw = self._appliances[index][1].requested_kw(setting, rest_kw)
         if power_kw is not None:
             by_setting = np.isnan(power_kw[:, index])
@@ -173,12 +186,15 @@ class Simulator:
     def _share(self, zone: SharedZone, draft: _Draft) -> None:
         places = {name: index for index, (name, _) in enumerate(self._appliances)}
         alone = {name: draft.outcomes[places[name]] for name in zone.members}
-        for name, outcome in zone.together(self.states[next(iter(alone))], alone, self.now).items():
+        state = self.states[next(iter(alone))]
+        for name, outcome in zone.together(state, alone, self._actual).items():
             draft.outcomes[places[name]] = outcome
 
     def _try(self, index: int, setting: Array) -> Outcome:
         name, appliance = self._appliances[index]
-        outcome: Outcome = appliance.step(self.states[name], setting, self.now, self._chance(name))
+        outcome: Outcome = appliance.step(
+            self.states[name], setting, self._actual, self._chance(name)
+        )
         return outcome
 
     def _try_kw(self, index: int, power_kw: Array) -> Outcome:
@@ -186,7 +202,7 @@ class Simulator:
         least_kw, most_kw = appliance.power_limits_kw()
         power_kw = np.minimum(np.maximum(power_kw, least_kw), most_kw)
         outcome: Outcome = appliance.step_kw(
-            self.states[name], power_kw, self.now, self._chance(name)
+            self.states[name], power_kw, self._actual, self._chance(name)
         )
         return outcome
 
@@ -214,7 +230,7 @@ class Simulator:
 
     def _curtail(self, draft: _Draft) -> Array:
         """Hold exports to the room that there is for them. Returns the solar output given up."""
-        signals, hours = self.now.signals, self.home.clock.step_hours
+        signals, hours = self._actual.signals, self.home.clock.step_hours
         room_kwh = signals["export_room_kw"] * hours
         if (draft.net_kwh + room_kwh).min() >= 0:
             return self._nothing
@@ -242,9 +258,11 @@ class Simulator:
         if self.meter:
             solar_kwh = None
             if home.tariff.sells_all:
-                solar_kw = self.now.signals.get("solar_kw", self._nothing)
+                solar_kw = self._actual.signals.get("solar_kw", self._nothing)
                 solar_kwh = solar_kw * home.clock.step_hours - curtailed_kwh
-            energy_cents, demand_cents = self.meter.charge(self.now.step, draft.net_kwh, solar_kwh)
+                solar_kwh = self._billed(solar_kwh)
+            net_kwh = self._billed(draft.net_kwh)
+            energy_cents, demand_cents = self.meter.charge(self.now.step, net_kwh, solar_kwh)
             cost_cents = energy_cents + demand_cents
             if home.tariff.billing == "net":
                 rewards[home.channel_index[HOME, "energy"]] = -energy_cents
@@ -255,6 +273,9 @@ class Simulator:
                 home, self.now.signals
             )
         return cost_cents
+
+    def _billed(self, kwh: Array) -> Array:
+        return feeder_mean(kwh, self.episodes.feeder_size) if self.home.bills_together else kwh
 
     @cached_property
     def _settlement(self) -> StoredEnergy:
@@ -301,6 +322,14 @@ def meter_for(home: Home, episodes: Episodes, itemise: bool) -> Meter:
         typical_reading(home.tariff, times[0], **so_far) if so_far else None,
         itemise=itemise,
     )
+
+
+def feeder_for(home: Home, episodes: Episodes) -> Feeder:
+    """Before the first step, the load is taken to have been that of the passive devices."""
+    nothing = np.zeros(len(episodes))
+    last_kw = (episodes.signals | episodes.readings).get("passive_kw", nothing[None])[0]
+    opening = FeederReading(last_kw, episodes.meter.get("peak_kw", nothing))
+    return Feeder(home.grid, home.clock, episodes.feeder_size, opening)
 
 
 def _legalised(setting: Array, allowed: Array | None) -> Array:

@@ -5,6 +5,8 @@ from datetime import date
 UNITS = {
     "cents_per_kwh": "cents/kWh",
     "cents": "cents",
+    "kg_per_kwh": "kg/kWh",
+    "kg": "kg",
     "kwh": "kWh",
     "kw": "kW",
     "pct": "%",

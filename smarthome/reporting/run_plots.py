@@ -1,6 +1,7 @@
 """The plots of one run, drawn from its saved tables."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,29 @@ def draw_run(folder: RunFolder, home: Home, heading: str) -> None:
         home = home.on(replace(home.clock, episode_hours=24))
     steps = folder.read_table("trajectories.csv")
     steps = steps[steps["seed"] == steps["seed"].iloc[0]]
+    if home.district:
+        _draw_feeder(folder, heading)
+        steps, heading = steps[steps["home"] == 1], f"{heading}, home 1"
     _draw_days(folder, steps, episodes, home, heading)
+
+
+def _draw_feeder(folder: RunFolder, heading: str) -> None:
+    feeder = folder.read_table("feeder.csv")
+    feeder = feeder[feeder["seed"] == feeder["seed"].iloc[0]]
+    worst = feeder[feeder["episode"] == feeder["episode"][feeder["rule_feeder_kw"].idxmax()]]
+    lines = {"rule_feeder_kw": ("rule", GREY), "feeder_kw": ("agent", COLOURS[0])}
+    with figure(folder, "feeder", (11, 3.6)) as drawing:
+        usual, peak, duration = drawing.subplots(1, 3, sharey=True)
+        for column, (name, colour) in lines.items():
+            style: dict[str, Any] = {"color": colour, "drawstyle": "steps-post"}
+            usual.plot(feeder.groupby("hour")[column].mean(), label=name, **style)
+            peak.plot(worst.groupby("hour")[column].mean(), **style)
+            duration.plot(np.linspace(100, 0, len(feeder)), np.sort(feeder[column]), color=colour)
+        usual.set(title="The mean day", xlabel="Hour", ylabel="Load on the feeder (kW)")
+        peak.set(title=f"{worst['time_local'].iloc[0][:10]}, rule's highest peak", xlabel="Hour")
+        duration.set(title="Load duration", xlabel="Share of the time at or above (%)")
+        usual.legend()
+        drawing.suptitle(f"The feeder: {heading}")
 
 
 def draw_training(axes: Axes, training: pd.DataFrame, rule_return: float | None = None) -> None:

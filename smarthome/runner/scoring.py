@@ -37,6 +37,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """`agents` maps seeds to agents. `effort` is what training took, if there was any."""
     problem, episodes = world.problem, world.evaluation_episodes(config)
+    district = problem.home.district
     decisions = len(agents) * len(episodes) * episodes.clock.steps
     with (
         progress("Evaluating", decisions, folder.verbose) as advance,
@@ -49,9 +50,9 @@ def evaluate(
     by_episode = _with_seeds({seed: result.episodes for seed, result in scores.items()})
     ruled = next(iter(scores.values()))
     if config.name("agent") != "rule":
-        ruled = score(Rule(AgentSettings(), problem), problem, episodes, trajectories=0)
+        ruled = score(Rule(AgentSettings(), problem), problem, episodes, int(bool(district)))
     baseline = _with_seeds({0: ruled.episodes})
-    best = optimum(problem, episodes) if config.eval.optimum else None
+    best = optimum(problem, episodes) if config.eval.optimum and not district else None
     if best:
         best.refuse_if_beaten(by_episode["return"].to_numpy(), config.name("agent"))
         best.refuse_if_beaten(baseline["return"].to_numpy(), "rule")
@@ -65,6 +66,9 @@ def evaluate(
     if len(ruled.bills):
         folder.write_table("bills.csv", _with_seeds({s: it.bills for s, it in scores.items()}))
         folder.write_table("rule_bills.csv", ruled.bills)
+    if district:
+        folder.write_table("homes.csv", _with_seeds({s: it.homes for s, it in scores.items()}))
+        folder.write_table("feeder.csv", _feeder_table(by_step, ruled.trajectories))
     if effort is None:
         folder.write_table("training.csv", pd.DataFrame(columns=TRAINING_COLUMNS))
 
@@ -82,6 +86,12 @@ def evaluate(
     }
     _close(metrics, folder)
     return metrics
+
+
+def _feeder_table(steps: pd.DataFrame, ruled: pd.DataFrame) -> pd.DataFrame:
+    table = steps.loc[steps["home"] == 1, ["seed", "episode", "hour", "time_local", "feeder_kw"]]
+    rule_kw = ruled.loc[ruled["home"] == 1, "feeder_kw"]
+    return table.assign(rule_feeder_kw=np.tile(rule_kw, table["seed"].nunique()))
 
 
 def _with_seeds(tables: dict[int, pd.DataFrame]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from annotated_types import Le
 from smarthome.homes.appliances.base import LOCAL_MINUTE
 from smarthome.homes.clock import MINUTES_PER_DAY
 from smarthome.homes.derived import Signals
+from smarthome.homes.district import MEMBER
 from smarthome.homes.episodes import TIMELINE_STEP, Episodes
 from smarthome.homes.home import Home
 from smarthome.scenarios.timeline import Timeline, read
@@ -65,8 +66,9 @@ class Forecaster:
     ) -> Signals:
         """[steps from `step` on, episodes], then an axis of `scenarios` if any are asked for.
 
-        The first row is the present step, which is measured. The last is at most the home's
-        look-ahead away in time that runs on, and that far past the end of a separate episode.
+        The first row is the present step, which is measured unless its reading is late. The last
+        is at most the home's look-ahead away in time that runs on, and that far past the end of a
+        separate episode.
         """
         most = len(episodes.signals[LOCAL_MINUTE]) - step
         if episodes.clock.carries_over:
@@ -90,6 +92,7 @@ class _Moment:
         self._signals, self._rows = episodes.signals, slice(step, step + steps)
         self._steps, self._scenarios = steps, scenarios
         self._ahead = np.arange(steps)[:, None]
+        self._means: dict[str, Array] = {}
 
     def series(self, name: str, _: Signals) -> Array:
         truth = self._true(name)
@@ -106,7 +109,8 @@ class _Moment:
         mean = np.where(known, truth, self._guess(name))
         if not (self._scenarios and self._timeline and name in self._timeline.kinds):
             return self._for_each_scenario(mean)
-        errors = self._paths[name] - self._mean[name][..., None]
+        errors = self._timeline.paths(name, self._at, self._homes, self._steps, self._scenarios)
+        errors -= self._mean(name)[..., None]
         paths = mean[..., None] + np.where(known[..., None], 0.0, errors)
         return paths.clip(min=0) if self._timeline.kinds[name] == "solar" else paths
 
@@ -114,6 +118,8 @@ class _Moment:
         return self._signals[name][self._rows]
 
     def _known(self, name: str) -> Array:
+        if self._timeline and name in self._timeline.late:
+            return self._ahead < 0
         if name not in PRICES:
             return self._ahead == 0
         home = self._forecaster.home
@@ -152,32 +158,26 @@ class _Moment:
             return self._true(USUAL_PRICE)
         assert timeline is not None
         if not (isinstance(settings, FromFile) and name in timeline.given):
-            return self._mean[name]
+            return self._mean(name)
         given = read(timeline.given[name], self._at + self._ahead)
         usable = ~np.isnan(given) & (
             self._ahead * timeline.step_minutes <= 60 * settings.lead_hours
         )
-        return np.where(usable, given, self._mean[name])
+        return np.where(usable, given, self._mean(name))
 
     @property
     def _at(self) -> Array:
         return self._signals[TIMELINE_STEP][self._rows.start]
 
-    @cached_property
-    def _mean(self) -> dict[str, Array]:
-        assert self._timeline is not None
-        if len(self._at) == 1:
-            return self._timeline.history.mean(self._at, self._steps)
-        moments, of_episode = np.unique(self._at, return_inverse=True)
-        means = self._timeline.history.mean(moments, self._steps)
-        return {name: values[:, of_episode] for name, values in means.items()}
+    @property
+    def _homes(self) -> Array:
+        return self._signals[MEMBER][0] if MEMBER in self._signals else self._at * 0
 
-    @cached_property
-    def _paths(self) -> dict[str, Array]:
+    def _mean(self, name: str) -> Array:
         assert self._timeline is not None
-        history = self._timeline.history
-        each = [history.scenarios(int(at), self._steps, self._scenarios) for at in self._at]
-        return {name: np.stack([paths[name] for paths in each], axis=1) for name in each[0]}
+        if name not in self._means:
+            self._means[name] = self._timeline.expected(name, self._at, self._homes, self._steps)
+        return self._means[name]
 
     def _for_each_scenario(self, values: Array) -> Array:
         if not self._scenarios:

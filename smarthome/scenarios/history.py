@@ -27,7 +27,7 @@ rescaled to today's spread, kept within bounds, and centred on the mean. Until t
 such days, a fixed autoregressive noise stands in for the missing ones.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -69,16 +69,18 @@ class History:
         self._noises: dict[int, dict[str, Array]] = {}
         self.fits: dict[str, Coefficients] = {}  # another's serve as far as its days are the same
 
-    def mean(self, at: Array, steps: int) -> dict[str, Array]:
+    def mean(self, at: Array, steps: int, names: Iterable[str] = ()) -> dict[str, Array]:
         """The expected values, each [steps, len(at)]; row k is for index `at + k`."""
         at = np.array(at, dtype=np.int64)
         self._check(at.min(initial=0), at.max(initial=0), steps)
         return {
-            name: self._kernels.forecast(*model, at, steps)[0].T
-            for name, model in self._models.items()
+            name: self._kernels.forecast(*self._models[name], at, steps)[0].T
+            for name in names or self._series
         }
 
-    def scenarios(self, at: int, steps: int, count: int) -> dict[str, Array]:
+    def scenarios(
+        self, at: int, steps: int, count: int, names: Iterable[str] = ()
+    ) -> dict[str, Array]:
         """Equally likely paths, each [steps, count]; a column is one future of all the series."""
         self._check(at, at, steps)
         if count < 1:
@@ -88,8 +90,10 @@ class History:
         if count not in self._noises:
             self._noises[count] = {name: self._noise(name, count) for name in self._series}
         return {
-            name: self._kernels.paths(*model, origins, steps, self._noises[count][name])
-            for name, model in self._models.items()
+            name: self._kernels.paths(
+                *self._models[name], origins, steps, self._noises[count][name]
+            )
+            for name in names or self._series
         }
 
     def _check(self, first: int, last: int, steps: int) -> None:

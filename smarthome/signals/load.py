@@ -79,11 +79,19 @@ def _sun_column(file: SeriesFile, source: WeatherFile) -> list[int]:
     return found
 
 
-def load_power(source: FileSource, home_timezone: str | None) -> Signal:
-    """A household's load or its panels' output, in kW: imports, less exports, plus solar."""
-    meter = PowerFile(**vars(source))
+def load_power(
+    source: FileSource, home_timezone: str | None, opened: dict[str, SeriesFile] | None = None
+) -> Signal:
+    """A household's load or its panels' output, in kW: imports, less exports, plus solar.
+
+    `opened` keeps the last file, so that one with a column for each home is parsed once.
+    """
+    meter, opened = PowerFile(**vars(source)), {} if opened is None else opened
     with naming(meter.path):
-        file = SeriesFile.open(meter, home_timezone)
+        if (key := repr(replace(meter, column=None))) not in opened:
+            opened.clear()
+            opened[key] = SeriesFile.open(meter, home_timezone)
+        file = replace(opened[key], source=meter)
         export = file.find(meter.export_column, "export_column")
         solar = file.find(meter.solar_column, "solar_column")
         columns = file.main_columns(POWERS, *export, *solar)
@@ -129,10 +137,12 @@ def _plus_solar(net: Signal, solar: Signal, source: PowerFile) -> Signal:
 
 def load_column(
     source: FileSource,
-    quantity: Literal["price", "temperature", "sunshine", "power", "building_power"],
+    quantity: Literal[
+        "price", "temperature", "sunshine", "power", "building_power", "carbon intensity"
+    ],
     home_timezone: str | None,
 ) -> Signal:
-    """`source.column`, written in `source.unit`, as cents/kWh, °C, kW/m² or kW.
+    """`source.column`, written in `source.unit`, as cents/kWh, °C, kW/m², kW or kg/kWh.
 
     `power` is a home's, and is doubted above 200 kW. `building_power` may be of any size.
     """

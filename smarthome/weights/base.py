@@ -8,11 +8,12 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from smarthome.errors import SmarthomeError, suggest
+from smarthome.homes.grid import GRID_OBJECTIVES
 from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array, NonNegative, Settings
 
-BUILT_IN_OBJECTIVES = ("comfort", "energy", "contract", "peak", "wear")
+BUILT_IN_OBJECTIVES = ("comfort", "energy", "contract", "peak", "wear", *GRID_OBJECTIVES)
 
 
 class Situation(NamedTuple):
@@ -58,8 +59,8 @@ class WeightTable(Settings):
         weights = []
         for owner, objective in home.channels:
             given = self.objectives | self.appliances.get(owner, {})
-            if objective == "wear" and "energy" in given:  # it is money too
-                given.setdefault("wear", given["energy"])
+            if objective in ("wear", *GRID_OBJECTIVES) and "energy" in given:  # they are in cents
+                given.setdefault(objective, given["energy"])
             if objective not in given:
                 raise SmarthomeError(f"weights.objectives has no weight for '{objective}'")
             weights.append(given[objective])

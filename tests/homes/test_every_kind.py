@@ -35,6 +35,7 @@ SHARING = [
 ]
 GROUPS = [(kind,) for kind in KINDS] + SHARING
 ROUNDING = 1e-7
+SPILLED_KWH = {"citylearn_battery": 1e-4}  # when full, it gives up what its capacity fades by
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -94,7 +95,7 @@ def test_nothing_stores_more_than_it_draws_or_delivers_more_than_it_loses(kind):
         kwh = outcome.kwh + np.zeros(3)
         held_kwh = appliance.held_kwh(outcome.state, now) + 0 * kwh
         gain_kwh = (held_kwh - held_kwh[0]) - (kwh - kwh[0])
-        assert (gain_kwh <= ROUNDING).all()
+        assert (gain_kwh <= SPILLED_KWH.get(kind, ROUNDING)).all()
         assert appliance.stores_energy or (kwh >= 0).all()
 
 
@@ -104,7 +105,8 @@ def test_powers_stay_within_the_request_and_stores_never_move_away_from_their_li
         asked, outcome = every_action(appliance, state, now, chance)
         assert all(np.all(reward <= 0) for reward in outcome.rewards)
         if is_continuous(appliance):
-            assert (np.abs(outcome.kwh) <= np.abs(asked) * now.clock.step_hours + ROUNDING).all()
+            most_kwh = np.abs(asked) * now.clock.step_hours + SPILLED_KWH.get(kind, ROUNDING)
+            assert (np.abs(outcome.kwh) <= most_kwh).all()
             assert appliance.drawn_kwh(state, asked, now, chance) == pytest.approx(outcome.kwh)
         for key, marks in appliance.guides().items():
             if key.endswith("_kwh"):

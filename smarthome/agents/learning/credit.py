@@ -7,10 +7,11 @@ import numpy as np
 from smarthome.homes.appliances.base import LOCAL_MINUTE, State
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.grid import CARBON
 from smarthome.homes.home import HOME, Home
 from smarthome.homes.outlook_sensors import export_worth
 from smarthome.homes.settlement import StoredEnergy
-from smarthome.homes.simulator import Transition, meter_for
+from smarthome.homes.simulator import Transition, feeder_for, meter_for
 from smarthome.schema import Array
 
 # A higher peak is paid for once and is of use all month, of which a window sees little.
@@ -38,7 +39,8 @@ class MarginalBill:
         copies = np.tile(np.arange(len(episodes)), len(home.appliances) + 2)
         billed = replace(episodes, signals=read, starts={}, chances={}).take(copies)
         self._meter = meter_for(home, billed, itemise=False)
-        self._kinds = [int(home.channels[c].objective == "peak") for c in shared_channels(home)]
+        self._feeder = feeder_for(home, billed) if home.grid.objectives else None
+        self._objectives = [home.channels[c].objective for c in shared_channels(home)]
         self._peak_share = MONTHLY_PEAK_SHARE if home.tariff.demand_charges else 1.0
 
     def rewards(self, step: int, transition: Transition) -> Array:
@@ -58,9 +60,13 @@ class MarginalBill:
         netted = self._netted_cents(step, net_kwh) if self._home.tariff.net_metering else None
         energy, demand = self._meter.charge(step, net_kwh.ravel(), solar_kwh.ravel())
         energy = energy if netted is None else netted.ravel()
-        cents = np.array([energy, demand * self._peak_share]).reshape(2, *net_kwh.shape)
+        parts = {"energy": energy, "peak": demand * self._peak_share}
+        if self._feeder:
+            carbon = self._signals[CARBON][step] if CARBON in self._signals else 0.0
+            parts |= self._feeder.charge(step, net_kwh.ravel(), (carbon + 0 * net_kwh).ravel())
+        cents = np.array([parts[name] for name in self._objectives]).reshape(-1, *net_kwh.shape)
         with_it = np.where(self._is_battery[:, None], cents[:, -1:], cents[:, -2:-1])
-        return (cents[:, :-2] - with_it)[self._kinds].T
+        return (cents[:, :-2] - with_it).T
 
     def _netted_cents(self, step: int, net_kwh: Array) -> Array:
         now = {key: self._signals[key][step] for key in BILLED_ON}

@@ -43,6 +43,11 @@ POWER = re.compile(rf"{_WORD_START}{_WATTS}(\s?/\s?h)?{_WORD_END}", re.IGNORECAS
 SUNSHINE = re.compile(
     rf"{_WORD_START}(?:{_WATTS}|([km]?)(j)){_PER}(c?)m(?:\^?[2²]|\^?-2)", re.IGNORECASE
 )
+CARBON = re.compile(
+    rf"{_WORD_START}(k?g|lbs?|t)[\s_]*(?:co[2₂][\s_-]?(?:eq?)?)?{_PER}([km])w\s?h{_WORD_END}",
+    re.IGNORECASE,
+)
+KILOGRAMS = {"g": 1e-3, "kg": 1.0, "lb": 0.45359237, "lbs": 0.45359237, "t": 1e3}
 
 # Bounds on real values, well clear of what has been recorded.
 PRICE_RANGE_CENTS = (-500.0, 5000.0)
@@ -53,6 +58,7 @@ TEMPERATURE_RANGE_C = (-70.0, 60.0)
 MOST_USUAL_C = 42.0
 MOST_POWER_KW = 200.0
 MOST_SUN_KW_PER_M2 = 2.0
+MOST_CARBON_KG_PER_KWH, LEAST_PEAK_CARBON_KG_PER_KWH = 3.0, 0.002
 
 
 @dataclass(frozen=True)
@@ -134,6 +140,13 @@ def _sunshine_unit(text: str) -> Unit | None:
     )
 
 
+def _carbon_unit(text: str) -> Unit | None:
+    if not (found := CARBON.search(text)):
+        return None
+    mass, prefix = found[1].lower(), found[2].lower()
+    return Unit(f"{mass}/{prefix.replace('m', 'M')}Wh", KILOGRAMS[mass] / KILOS[prefix])
+
+
 def _usual(values: Array, share: float = 0.5) -> float:
     """A quantile of the values, from an even sample of them."""
     return float(np.quantile(values[:: len(values) // 10_000 + 1], share))
@@ -178,6 +191,13 @@ def _doubt_sunshine(sun_kw_per_m2: Array, unit: Unit) -> Doubt | None:
     return _outside(sun_kw_per_m2, (-0.1, MOST_SUN_KW_PER_M2), cause)
 
 
+def _doubt_carbon(kg_per_kwh: Array, unit: Unit) -> Doubt | None:
+    if 0 < kg_per_kwh.max() < LEAST_PEAK_CARBON_KG_PER_KWH:
+        return Doubt(kg_per_kwh > 0, "is cleaner than any grid: the values are probably kg/kWh")
+    cause = "is no carbon intensity: the values may be g/kWh, or it stands for a missing one"
+    return _outside(kg_per_kwh, (0, MOST_CARBON_KG_PER_KWH), cause)
+
+
 def _outside(values: Array, bounds: tuple[float, float], cause: str) -> Doubt | None:
     rows = (values < bounds[0]) | (values > bounds[1])
     return Doubt(rows, cause) if rows.any() else None
@@ -193,8 +213,11 @@ POWERS = Quantity(
 SUN = Quantity(
     "sunshine", "kW/m²", "W/m2, kW/m2 or Wh/m2", _sunshine_unit, _doubt_sunshine, flows=True
 )
+INTENSITIES = Quantity(
+    "carbon intensity", "kg/kWh", "g/kWh, kg/kWh, kg/MWh or lb/MWh", _carbon_unit, _doubt_carbon
+)
 QUANTITIES = {
-    **{quantity.name: quantity for quantity in (PRICES, TEMPERATURES, POWERS, SUN)},
+    **{quantity.name: quantity for quantity in (PRICES, TEMPERATURES, POWERS, SUN, INTENSITIES)},
     "building_power": replace(POWERS, doubt=lambda power_kw, unit: None),
 }
 
@@ -202,4 +225,4 @@ QUANTITIES = {
 def is_unit(cell: str) -> bool:
     """Whether a cell holds a unit and nothing else."""
     bare = cell.strip("()[] ")
-    return any(pattern.fullmatch(bare) for pattern in (PRICE, DEGREES, POWER, SUNSHINE))
+    return any(pattern.fullmatch(bare) for pattern in (PRICE, DEGREES, POWER, SUNSHINE, CARBON))

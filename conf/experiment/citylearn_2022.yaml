@@ -1,0 +1,6 @@
+# @package _global_
+# The CityLearn Challenge 2022, on its own data: task.path=DIR.
+defaults:
+  - override /task: citylearn_2022
+  - override /agent: ppo
+  - override /env: citylearn

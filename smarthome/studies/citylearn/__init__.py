@@ -1,0 +1,1 @@
+"""The CityLearn Challenge 2022."""
