@@ -1,6 +1,6 @@
 """The battery of CityLearn 1.3.6, whose numbers it gives to within rounding."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -76,5 +76,5 @@ class CityLearnBattery(Battery):
 
     def formulate(self, name: str, program: Any) -> Use:
         """A plain battery's, relaxed to deliver its full power at any charge."""
-        plain = Battery(**asdict(self) | {"discharge_power_by_charge": None})
+        plain = replace(Battery(**asdict(self)), discharge_power_by_charge=None)
         return plain.formulate(name, program)
