@@ -11,6 +11,7 @@ from smarthome.agents.planning.dp.coupling import (
     is_coupled,
     is_open_ended,
     obstacle,
+    shares_costs,
     without_grid,
 )
 from smarthome.agents.planning.dp.tables import GriddedAppliance
@@ -59,6 +60,10 @@ class ConvexSettings(AgentSettings):
             raise SmarthomeError(
                 f"rounding a relaxed plan cannot respect {' or '.join(found)}; "
                 "use env=heater, env=nrel_home or env=elastic, or agent=mpc"
+            )
+        if shares_costs(home) or not home.load_is_measured:
+            raise SmarthomeError(
+                "it needs a measured load, and no costs that env.district shares; use agent=mpc"
             )
 
 
@@ -133,6 +138,11 @@ class MpcSettings(GridSettings):
             raise SmarthomeError(
                 f"agent.method=decomposition cannot plan {name}, which has no grid of states; "
                 "use agent.method=milp"
+            )
+        if shares_costs(home) and self.method_for(home) == "milp":
+            raise SmarthomeError(
+                "agent.method=milp plans one home, and those of env.district share costs; "
+                "use agent.method=decomposition, with a grid of states for each appliance"
             )
 
     def method_for(self, home: Home) -> str:

@@ -155,6 +155,7 @@ def _planners_view(simulator: Simulator, problem: Problem, planner: Agent) -> Vi
         peak_kw=simulator.peak_kw,
         meter=simulator.meter.reading if simulator.meter else None,
         forecast=partial(future, simulator.now.step),
+        feeder=simulator.feeder.reading if simulator.feeder else None,
     )
 
 

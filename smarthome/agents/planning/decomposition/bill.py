@@ -1,19 +1,27 @@
 """A home's tariff, limit and contracts over the coming steps, as hinges on the appliances' load."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from smarthome.agents.planning.decomposition.grid import ComingGrid
 from smarthome.agents.planning.decomposition.hinges import (
     EARLIER_IS_BETTER,
     HIGHEST,
     ONCE,
     SLACK_KWH,
-    SUMMED,
     Hinges,
+)
+from smarthome.agents.planning.decomposition.rows import (
+    UNIFORM_WIDTH,
+    Counted,
+    Hinge,
+    deviation,
+    floor_kwh,
+    is_shared,
+    passive_kwh,
 )
 from smarthome.agents.planning.settings import has_lone_store
 from smarthome.homes.appliances.base import LOCAL_MINUTE
@@ -28,26 +36,6 @@ from smarthome.schema import Array
 FAR_KWH = 1e4
 NEVER_MINUTE = np.iinfo(np.int64).max
 WALL_CENTS_PER_KWH = 1e6
-UNIFORM_WIDTH = 12**0.5  # of an even spread whose standard deviation is 1
-
-
-class Hinge(NamedTuple):
-    """One row of `Hinges`, before the passive load is taken from its corner."""
-
-    allowed_kwh: Array | float  # net, in each step
-    rise: Array | float
-    billed: bool = False  # it counts what the import meter sees, without solar that is sold apart
-    group: Array | None = None
-    kind: int = SUMMED
-    penalty: float = 0.0
-    cautious: bool = False  # it keeps a margin for the forecast's error
-
-
-def passive_kwh(home: Home, signals: Mapping[str, Array], billed: bool) -> Array | float:
-    power_kw = signals.get("passive_kw", 0.0)
-    if billed and home.tariff.sells_all:
-        power_kw = power_kw + signals.get("solar_kw", 0.0)
-    return power_kw * home.clock.step_hours
 
 
 def energy_hinges(
@@ -55,14 +43,14 @@ def energy_hinges(
 ) -> tuple[Array, list[Hinge]]:
     """The slope and hinges of a net bill at these weighted prices. The first is at no import."""
     if "export_room_kw" not in signals or home.tariff.sells_all:
-        return sold, [Hinge(0.0, bought - sold, billed=True)]
+        return sold, [Hinge(0.0, bought - sold, "bill")]
     hours = home.clock.step_hours
     room_kwh = np.minimum(signals["export_room_kw"] * hours, FAR_KWH)
     earned, loss = sold * (room_kwh > 0), np.minimum(sold, 0.0)
     all_curtailed_kwh = -room_kwh - signals.get("solar_kw", 0.0) * hours
     capped = room_kwh < FAR_KWH
     return np.where(capped, loss, sold), [
-        Hinge(0.0, bought - earned, billed=True),
+        Hinge(0.0, bought - earned, "bill"),
         Hinge(-room_kwh, earned * capped),
         Hinge(all_curtailed_kwh, -loss * capped),
     ]
@@ -80,6 +68,10 @@ class ComingBill:
     index: int  # of the home, in the meter's arrays
     metered_kwh: float  # in the running contract
     expected_kwh: Array | float  # [steps]: a guess at the appliances' load, for the month's tier
+    sharers: int  # the homes whose mean load is billed
+    grid: ComingGrid | None
+    _passive: dict[Counted, Array | float] = field(default_factory=dict)
+    _margins: dict[Counted, Array | float] = field(default_factory=dict)
 
     @cached_property
     def surcharge(self) -> Array | float:
@@ -88,7 +80,8 @@ class ComingBill:
         if not tariff.has_tiers:
             return 0.0
         net_kwh = np.zeros(len(self.steps)) + self.expected_kwh
-        net_kwh += np.atleast_2d(passive_kwh(self.home, self.signals, True))[0]
+        net_kwh += np.atleast_2d(self.passive_kwh("bill"))[0]
+        net_kwh /= self.sharers
         counted_kwh = net_kwh if tariff.net_metering else net_kwh.clip(min=0)
         for term in tariff.tier_terms(self._times, self.reading, self.index):
             before, after = self._hours_of_month(term.steps)
@@ -117,12 +110,21 @@ class ComingBill:
 
     @cached_property
     def rows(self) -> tuple[Array | float, list[Hinge]]:
+        """Those of energy come first, and those of the grid last."""
         slope, rows = self._energy()
         if (limit_kw := self.home.tariff.limit_kw) is not None:
             hours = self.home.clock.step_hours
-            allowed_kwh = np.maximum(limit_kw * hours, passive_kwh(self.home, self.signals, False))
+            allowed_kwh = np.maximum(limit_kw * hours, self.passive_kwh("own"))
             rows.append(Hinge(allowed_kwh, WALL_CENTS_PER_KWH, cautious=True))
-        return slope, [*rows, *self._demand(), *self._contracts()]
+        rows += [*self._demand(), *self._contracts()]
+        for h, row in enumerate(rows if self.sharers > 1 else ()):
+            if row.counts == "bill":  # whose meter reads the mean of the homes
+                rows[h] = row._replace(allowed_kwh=self.sharers * row.allowed_kwh)
+        return (slope + self.grid.slope, rows + self.grid.rows) if self.grid else (slope, rows)
+
+    @property
+    def first_grid_row(self) -> int:
+        return len(self.rows[1]) - len(self.grid.rows if self.grid else ())
 
     def hinges(self, usual_price: float) -> Hinges:
         slope, rows = self.rows
@@ -134,24 +136,32 @@ class ComingBill:
         slopes[:] = slope
         blur, group = np.zeros((len(rows), steps)), np.empty((len(rows), steps), np.int64)
         for h, row in enumerate(rows):
-            corner[:, h] = row.allowed_kwh - passive_kwh(self.home, self.signals, row.billed)
-            corner[0, h] -= self.margin_kwh * row.cautious
+            corner[:, h] = row.allowed_kwh - self.passive_kwh(row.counts)
+            if row.cautious:
+                corner[0, h] -= self.margin_kwh(row.counts)
+            if is_shared(self.home, row.counts) and self.home.tariff.export_limit_kw is not None:
+                corner[:, h] = np.maximum(corner[:, h], floor_kwh(self.home, self.signals))
             rise[:, h], group[h] = row.rise, np.arange(steps) if row.group is None else row.group
-        if self.home.tariff.billing == "net":
-            blur[0] = UNIFORM_WIDTH * self.margin_kwh
-            if has_lone_store(self.home):  # of equal prices it takes the last, when more is known
-                rise[:, 0] -= (
-                    (rise[:, 0] > 0) * 2 * EARLIER_IS_BETTER * usual_price * np.arange(steps)
-                )
+            blur[h] = row.blur_kwh
+        if self.home.tariff.billing == "net" and has_lone_store(self.home):
+            # Of equal prices it takes the last, when more is known.
+            later = 2 * EARLIER_IS_BETTER * usual_price * np.arange(steps)
+            rise[:, 0] -= (rise[:, 0] > 0) * later
         kinds = np.array([row.kind for row in rows], np.int64)
         penalties = np.array([row.penalty for row in rows], float)
-        return Hinges(slopes, corner, rise, blur, group, kinds, penalties, usual_price)
+        foreseen = np.array([row.foreseen and self.home.load_is_measured for row in rows], bool)
+        return Hinges(slopes, corner, rise, blur, group, kinds, penalties, foreseen, usual_price)
 
-    @cached_property
-    def margin_kwh(self) -> Array | float:
-        """The standard deviation of the passive load, over the scenarios."""
-        kwh = passive_kwh(self.home, self.signals, True)
-        return kwh[1:].std(0) if isinstance(kwh, np.ndarray) and len(kwh) > 1 else 0.0
+    def passive_kwh(self, counts: Counted) -> Array | float:
+        if counts not in self._passive:
+            self._passive[counts] = passive_kwh(self.home, self.signals, counts)
+        return self._passive[counts]
+
+    def margin_kwh(self, counts: Counted) -> Array | float:
+        """The standard deviation of the load that is not planned, over the scenarios."""
+        if counts not in self._margins:
+            self._margins[counts] = deviation(self.passive_kwh(counts))
+        return self._margins[counts]
 
     def _energy(self) -> tuple[Array | float, list[Hinge]]:
         if self.home.tariff.billing != "net":
@@ -159,6 +169,7 @@ class ComingBill:
         weight = self.weights[:, self.home.channel_index[HOME, "energy"]]
         bought, sold = self.prices
         slope, rows = energy_hinges(self.home, self.signals, weight * bought, weight * sold)
+        rows[0] = rows[0]._replace(blur_kwh=UNIFORM_WIDTH * self.margin_kwh("bill"))
         if (interval := self._settlement_interval) is not None:
             allowed_kwh = _share(0.0, self.reading.interval_kwh[self.index], interval)
             rows[0] = rows[0]._replace(allowed_kwh=allowed_kwh, group=interval)
@@ -181,14 +192,14 @@ class ComingBill:
             rise = term.steps * (cents_per_kw * weight[term.steps].mean() / clock.step_hours)
             reached_kwh = term.reached_kw * clock.step_hours * term.averaging_steps
             if term.averaging_steps == 1:
-                yield Hinge(reached_kwh, rise, True, None, HIGHEST, cautious=True)
+                yield Hinge(reached_kwh, rise, "bill", None, HIGHEST, cautious=True)
             else:
                 lengths = np.bincount(term.interval)
                 cut_off = (term.averaging_steps - lengths[-1]) / term.averaging_steps
                 allowed_kwh = np.full(len(lengths), reached_kwh)
                 allowed_kwh[1:][-1:] *= 1 - cut_off
                 allowed_kwh = _share(allowed_kwh, term.begun_kwh, term.interval)
-                yield Hinge(allowed_kwh, rise, True, term.interval, HIGHEST, cautious=True)
+                yield Hinge(allowed_kwh, rise, "bill", term.interval, HIGHEST, cautious=True)
 
     def _horizons_share(self, term: DemandTerm) -> float:
         """How much of a monthly charge this plan answers for: later days use the same peak."""
@@ -210,7 +221,7 @@ class ComingBill:
                 contract.penalty * self.weights[inside][-1, home.channels_of["contract"]].mean()
             )
             rise = inside * (WALL_CENTS_PER_KWH if penalty else 0.0)
-            yield Hinge(left_kwh / inside.sum(), rise, False, inside, ONCE, penalty, True)
+            yield Hinge(left_kwh / inside.sum(), rise, "own", inside, ONCE, penalty, True)
             step += inside.sum()
 
     def _hours_of_month(self, among: Array) -> tuple[float, float]:

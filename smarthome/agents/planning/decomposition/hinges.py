@@ -29,6 +29,7 @@ class Hinges(NamedTuple):
     group: Array  # [hinges, steps]: neighbours with the same number count together
     kind: Array  # [hinges]
     penalty: Array  # [hinges], for those that charge once
+    foreseen: Array  # [hinges]: whether a scenario's corner is known before its step
     usual_price: float
 
 
@@ -170,9 +171,10 @@ def step_costs(
             slope[s, t] = hinges.slope[first + s, t] + EARLIER_IS_BETTER * hinges.usual_price * t
             for h in range(len(over)):
                 rise = min(hinges.rise[first + s, h, t], most_rise)
-                shift = hinges.corner[first + s, h, t] - hinges.corner[0, h, t]
-                corner = own[t] - over[h, t] + shift
-                width = SHARP_KWH if by_scenario else max(hinges.blur[h, t], SHARP_KWH)
+                corner, width = own[t] - over[h, t], max(hinges.blur[h, t], SHARP_KWH)
+                if by_scenario and hinges.foreseen[h]:
+                    corner += hinges.corner[first + s, h, t] - hinges.corner[0, h, t]
+                    width = SHARP_KWH
                 start = corner - width / 2
                 if softness_kwh and rise > 0:
                     stiffness = _stiffness(
@@ -193,5 +195,5 @@ def with_peaks_set(hinges: Hinges, load: Array, multipliers: Array, softness_kwh
     """Every hinge becomes a cap that each step pays for: a demand charge's at the peak found."""
     raised = excess(hinges, load) - headroom_excess(hinges, load, multipliers, softness_kwh)
     kind = np.full_like(hinges.kind, SUMMED)
-    slope, corner, rise, blur, group, _, penalty, usual_price = hinges
-    return Hinges(slope, corner + raised, rise, blur, group, kind, penalty, usual_price)
+    slope, corner, rise, blur, group, _, penalty, foreseen, usual_price = hinges
+    return Hinges(slope, corner + raised, rise, blur, group, kind, penalty, foreseen, usual_price)

@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 
 from smarthome.agents.base import Action, Agent, Problem, View
+from smarthome.agents.planning.decomposition.coming import BatchForecast
 from smarthome.agents.planning.decomposition.horizon import Horizon
+from smarthome.agents.planning.decomposition.neighbours import Neighbours
 from smarthome.agents.planning.decomposition.plan import HorizonPlan
 from smarthome.agents.planning.decomposition.present import PresentStep
 from smarthome.agents.planning.decomposition.schedule import ComingSchedule
 from smarthome.agents.planning.decomposition.tables import Tabulator, tabulators_for
+from smarthome.agents.planning.dp.coupling import shares_costs
 from smarthome.agents.planning.settings import DecompositionSettings
 from smarthome.errors import SmarthomeError
 from smarthome.homes.clock import Clock
-from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.schema import Array
 
-BILLED_ON = ("passive_kw", "solar_kw", "export_room_kw", IMPORT_PRICE, EXPORT_PRICE)
 SCHEDULE_FINENESS, SCHEDULE_POWERS = 5, (17, 65)  # for its last unit: levels, and powers
 COURSE_HOURS = 0.5  # the longest that a plan is kept if it leans on a second mass's course
-FIRST_ROUNDS = 4  # of a first plan, where part of a state follows the plan before
+FIRST_ROUNDS = 4  # of a first plan, where it leans on the plan before or on the neighbours'
 
 
 class DecompositionPlanner(Agent):
@@ -38,6 +39,7 @@ class DecompositionPlanner(Agent):
         self._clock: Clock | None = None
         self._tabulators: list[Tabulator] = []
         self._plans: dict[int, HorizonPlan] = {}
+        self._forecast: BatchForecast | None = None  # of the present step, if it has planned
         self._outgrown: set[int] = set()
         self._last_step, self._tastes = -1, np.zeros(0)
         self._solves, self._solve_seconds = 0, 0.0
@@ -49,7 +51,7 @@ class DecompositionPlanner(Agent):
         action = Action(np.zeros(view.legal.shape[:2], int), np.full(view.legal.shape[:2], np.nan))
         if not self._keep_up(view):
             return action
-        present = PresentStep(view, self._plans)
+        present = self._present(view)
         for index, plan in self._plans.items():
             if plan.record(view.now.step, present.costs[index], present.kwh[index].sum()):
                 self._outgrown.add(index)
@@ -62,7 +64,7 @@ class DecompositionPlanner(Agent):
         """
         if not self._keep_up(view):
             return np.zeros(view.legal.shape)
-        return PresentStep(view, self._plans).action_values()
+        return self._present(view).action_values()
 
     def schedule(self, view: View, index: int = 0) -> ComingSchedule:
         """Plan one home of the batch afresh, from its present state."""
@@ -93,7 +95,7 @@ class DecompositionPlanner(Agent):
             self._tabulators = tabulators_for(self.problem.home, clock, points, self._horizon_steps)
         if not (step and 0 <= step - self._last_step <= 1 and np.array_equal(tastes, self._tastes)):
             self._plans, self._tastes = {}, tastes.copy()
-        self._last_step = step
+        self._last_step, self._forecast = step, None
 
     def _is_due(self, index: int, view: View) -> bool:
         if (plan := self._plans.get(index)) is None:
@@ -105,43 +107,55 @@ class DecompositionPlanner(Agent):
             kept_steps = min(kept_steps, max(view.now.clock.steps_in(COURSE_HOURS), 1))
         return age >= kept_steps or (age > 0 and surprised)
 
+    def _present(self, view: View) -> PresentStep:
+        forecast = None
+        if not self.problem.home.load_is_measured:
+            forecast = self._forecast or BatchForecast(view, 1, self._scenario_count)
+        return PresentStep(view, self._plans, forecast)
+
     def _plan(self, view: View, homes: Sequence[int]) -> None:
         if not self._tabulators:
             return
-        started, step = time.perf_counter(), view.now.step
-        most_steps = min(self._horizon_steps, self._tabulators[0].home.clock.steps - step)
-        mean = dict(view.forecast(most_steps))
-        scenarios = self._scenarios(view, most_steps, mean)
-        for index in homes:
-            signals = {name: values[:, index] for name, values in mean.items()}
-            horizon = Horizon(
-                problem=self.problem,
-                tabulators=self._tabulators,
-                view=view,
-                index=index,
-                steps=range(step, step + len(next(iter(signals.values())))),
-                signals=signals,
-            )
-            plan, rounds = self._plans.get(index), 1
-            if not plan and any(it.follows(horizon.held(it)) for it in self._tabulators):
-                rounds = FIRST_ROUNDS
-            for _ in range(rounds):
-                plan = HorizonPlan(
-                    horizon, {name: it[index] for name, it in scenarios.items()}, plan
+        started, home = time.perf_counter(), self._tabulators[0].home
+        most_steps = min(self._horizon_steps, home.clock.steps - view.now.step)
+        self._forecast = forecast = BatchForecast(view, most_steps, self._scenario_count)
+        neighbours = self._neighbours(view, forecast)
+        for _ in range(FIRST_ROUNDS if neighbours and not self._plans else 1):
+            for index in homes:
+                plan = self._plan_home(
+                    view, index, forecast, neighbours.of(index) if neighbours else {}
                 )
                 self._plans[index] = plan
-            self._outgrown.discard(index)
+                self._outgrown.discard(index)
+                if neighbours:
+                    neighbours.update(index, plan.descent.load)
         self._solves += len(homes)
         self._solve_seconds += time.perf_counter() - started
 
-    def _scenarios(self, view: View, steps: int, mean: Mapping[str, Array]) -> dict[str, Array]:
-        """The bill's signals that are uncertain: [homes, 1 + scenarios, steps], the mean first."""
-        if not self._scenario_count:
-            return {}
-        paths = view.forecast(steps, self._scenario_count)
-        return {
-            name: np.concatenate([mean[name][..., None], values], axis=2).transpose(1, 2, 0)
-            for name in BILLED_ON
-            if name in paths and (values := paths[name]).ndim == 3
-            if (values != values[..., :1]).any()
-        }
+    def _neighbours(self, view: View, forecast: BatchForecast) -> Neighbours | None:
+        if not (shares_costs(self.problem.home) and view.feeder_size > 1):
+            return None
+        kwh = np.zeros((len(view.legal), 1, len(forecast.steps)))
+        for index, plan in self._plans.items():
+            kwh[index] = plan.load_in(forecast.steps)
+        return Neighbours(self.problem.home, view.feeder_size, forecast.flows, kwh)
+
+    def _plan_home(
+        self, view: View, index: int, forecast: BatchForecast, others: Mapping[str, Array]
+    ) -> HorizonPlan:
+        signals = {name: values[:, index] for name, values in forecast.mean.items()}
+        horizon = Horizon(
+            problem=self.problem,
+            tabulators=self._tabulators,
+            view=view,
+            index=index,
+            steps=forecast.steps,
+            signals=signals | {name: it[0] for name, it in others.items()},
+        )
+        scenarios = {name: it[index] for name, it in forecast.scenarios.items()} | dict(others)
+        earlier, rounds = self._plans.get(index), 1
+        if not earlier and any(it.follows(horizon.held(it)) for it in self._tabulators):
+            rounds = FIRST_ROUNDS
+        for _ in range(rounds):
+            earlier = plan = HorizonPlan(horizon, scenarios, earlier)
+        return plan

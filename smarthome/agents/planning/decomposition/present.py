@@ -2,13 +2,22 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from smarthome.agents.base import Action, View
-from smarthome.agents.planning.decomposition.dispatch import Candidates, appraise, choose
+from smarthome.agents.planning.decomposition.coming import BatchForecast
+from smarthome.agents.planning.decomposition.dispatch import (
+    Candidates,
+    PresentCost,
+    appraise,
+    choose,
+)
 from smarthome.agents.planning.decomposition.kernels import NEVER
+from smarthome.agents.planning.decomposition.neighbours import Neighbours
 from smarthome.agents.planning.decomposition.plan import HorizonPlan
+from smarthome.agents.planning.dp.coupling import shares_costs
 from smarthome.homes.appliances.base import Outcome
 from smarthome.schema import Array
 
@@ -18,7 +27,13 @@ LOYALTY = 1e-3  # of a usual price, for each kWh away from the plan: it settles 
 class PresentStep:
     """`chosen` and `kwh` are [homes, units]: the best of the actions tried, and their load."""
 
-    def __init__(self, view: View, plans: Mapping[int, HorizonPlan]) -> None:
+    def __init__(
+        self, view: View, plans: Mapping[int, HorizonPlan], forecast: BatchForecast | None
+    ) -> None:
+        """`forecast` stands in for the measurements of a home that has none yet."""
+        if forecast:
+            expected = {name: values[0] for name, values in forecast.mean.items()}
+            view = replace(view, now=view.now._replace(signals={**view.now.signals, **expected}))
         self._view, now, homes = view, view.now, range(len(view.legal))
         self._plans = [plans[index] for index in homes]
         self._ahead = [now.step - plan.steps.start for plan in self._plans]
@@ -38,17 +53,34 @@ class PresentStep:
                 self._try_actions(place)
             else:
                 self._worth[:, place, 0] = 0.0
-        self.costs = [
-            plan.present_cost(
-                now.step, {name: it[index] for name, it in now.signals.items()}, view.weights[index]
-            )
-            for index, plan in enumerate(self._plans)
-        ]
+        self.costs: dict[int, PresentCost] = {}
+        self._expected_costs: dict[int, PresentCost] = {}
         self.chosen, self.kwh = np.empty((2, *shape[:2]))
-        for index in homes:
+        self._choose_all(
+            {name: it[..., 0] for name, it in forecast.flows.items()} if forecast else {}
+        )
+
+    def _choose_all(self, flows: Mapping[str, Array]) -> None:
+        """In turn, since the homes of a district each answer what the others have chosen."""
+        view, home, neighbours = self._view, self._tabulators[0].home, None
+        if shares_costs(home) and view.feeder_size > 1:
+            planned = [it.descent.load[t] for it, t in zip(self._plans, self._ahead, strict=True)]
+            known = flows or {name: it[:, None] for name, it in view.now.signals.items()}
+            neighbours = Neighbours(home, view.feeder_size, known, np.array(planned)[:, None])
+        for index, plan in enumerate(self._plans):
+            others = neighbours.of(index) if neighbours else {}
+            signals = {name: it[index] for name, it in view.now.signals.items()}
+            signals |= {name: it[0] for name, it in others.items()}
+            feeder_kw = view.feeder.last_kw[index] if view.feeder else 0.0
+            cost = plan.present_cost(view.now.step, signals, view.weights[index], feeder_kw)
+            own = {name: it[index] for name, it in flows.items()} | others
+            self.costs[index] = cost
+            self._expected_costs[index] = plan.expected_cost(view.now.step, cost, own)
             self.chosen[index], self.kwh[index], _ = self._choose(
                 index, self._options(index), LOYALTY
             )
+            if neighbours:
+                neighbours.update(index, self.kwh[index].sum())
 
     def action(self, action: Action) -> Action:
         """Fills it in."""
@@ -101,7 +133,9 @@ class PresentStep:
     ) -> tuple[Array, Array, float]:
         plan = self._plans[index]
         planned_kwh = plan.descent.kwh[:, self._ahead[index]].copy()
-        return choose(options, self.costs[index], planned_kwh, loyalty * plan.hinges.usual_price)
+        return choose(
+            options, self._expected_costs[index], planned_kwh, loyalty * plan.hinges.usual_price
+        )
 
     def _try_actions(self, place: int) -> None:
         it, view = self._tabulators[place], self._view

@@ -8,6 +8,7 @@ import numpy as np
 
 from smarthome.agents.planning.decomposition.backward import back_up
 from smarthome.agents.planning.decomposition.forward import roll_forward
+from smarthome.agents.planning.decomposition.grid import Ramping, centre
 from smarthome.agents.planning.decomposition.hinges import (
     ONCE,
     Hinges,
@@ -48,8 +49,14 @@ class Descent:
     """
 
     def __init__(
-        self, dynamics: Sequence[Dynamics], hinges: Hinges, kwh: Array, multipliers: Array
+        self,
+        dynamics: Sequence[Dynamics],
+        hinges: Hinges,
+        ramping: Ramping | None,
+        kwh: Array,
+        multipliers: Array,
     ) -> None:
+        self.ramping = ramping
         self.dynamics, self.hinges, self.caps = dynamics, hinges, hinges
         self.kwh, self.load, self.multipliers = kwh, kwh.sum(0), multipliers
         self.courses: dict[int, Course] = {}
@@ -62,6 +69,9 @@ class Descent:
         """Another descent, which goes on from this one."""
         other = copy(self)
         other.kwh, other.values = self.kwh.copy(), {}
+        if self.ramping:  # which moves these in place
+            hinges = hinges._replace(corner=hinges.corner.copy())
+            other.multipliers = self.multipliers.copy()
         other.hinges = other.caps = hinges
         other._anneal(effort)
         return other
@@ -75,7 +85,16 @@ class Descent:
         self._adopt({last: course})
 
     def cost(self, hinges: Hinges) -> float:
-        return cost(hinges, self.load) - sum(it.reward for it in self.courses.values())
+        cents = -sum(it.reward for it in self.courses.values())
+        if self.ramping:
+            hinges = hinges._replace(corner=hinges.corner.copy())
+            self._centre(hinges)
+            cents += self.ramping.slope_cents(hinges, self.load)
+        return cents + cost(hinges, self.load)
+
+    def _centre(self, hinges: Hinges) -> None:
+        if self.ramping:
+            centre(self.ramping, self.load, hinges.corner[0], hinges.rise[0], self.multipliers)
 
     def scenario_values(self, place: int, persistence: float) -> Array:
         """Of an appliance that answers each step's load and price as they turn out."""
@@ -89,6 +108,7 @@ class Descent:
         for softness in effort.softnesses:
             for place in range(len(self.kwh)):
                 self._answer(place, softness * self._usual_kwh)
+            self._centre(self.hinges)
             last = self.hinges, self.load, self.multipliers, softness * self._usual_kwh
             self.multipliers = updated_multipliers(*last)
         self.caps = with_peaks_set(*last)
@@ -141,6 +161,7 @@ class Descent:
         softness_kwh: float,
     ) -> tuple[Array, Course, Array]:
         dynamics = self.dynamics[place]
+        self._centre(self.caps)
         against = (self.caps, self.load, own, self.multipliers, softness_kwh, False, reach_kwh)
         costs = foreseen = step_costs(*against, np.inf)
         if len(dynamics.nominal_kwh) and not softness_kwh:
@@ -164,12 +185,17 @@ class Descent:
 
 
 def descend(
-    dynamics: Sequence[Dynamics], hinges: Hinges, start: tuple[Array, Array] | None, same_end: bool
+    dynamics: Sequence[Dynamics],
+    hinges: Hinges,
+    ramping: Ramping | None,
+    start: tuple[Array, Array] | None,
+    same_end: bool,
 ) -> Descent:
     """The best plan found, from nothing or from an earlier one's loads and multipliers."""
     nothing = np.zeros((len(dynamics), hinges.slope.shape[1])), np.zeros(hinges.blur.shape)
-    first = Descent(dynamics, hinges, *(start or nothing))
+    first = Descent(dynamics, hinges, ramping, *(start or nothing))
     links_steps = hinges.kind.any() or (hinges.group[:, 1:] == hinges.group[:, :-1]).any()
+    links_steps = links_steps or ramping is not None
     if not links_steps and (len(dynamics) == 1 or not hinges.rise.any()):
         return first.annealed(hinges, ONE_SWEEP)
     # A peak or a contract takes more sweeps to find its price.

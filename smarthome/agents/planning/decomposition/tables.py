@@ -17,12 +17,14 @@ from smarthome.homes.appliances.base import (
     TransitionDistribution,
     is_continuous,
 )
+from smarthome.homes.appliances.battery import Battery
 from smarthome.homes.clock import Clock, RunningClock
 from smarthome.homes.derived import appliance_rate
 from smarthome.homes.home import Home
 from smarthome.schema import Array
 
 POWERS = (9, 65)  # how many of a continuous appliance's are tried: in a table, and to act
+AGED = 0.002  # the share of its capacity that a battery loses before its tables are read again
 MOST_KEPT = 64  # tables that depend on the signals
 
 
@@ -57,6 +59,8 @@ class Tabulator:
         self._table_clock = clock
         if self.continuous and not (clock.carries_over or self.draws or grid.mode):
             self._table_clock = replace(clock, episode_hours=clock.episode_hours + 1)
+        # A battery's capacity fades too slowly to matter within a plan.
+        self._ages, self._kept_for = isinstance(self.appliance, Battery), np.zeros(1)
         self._kept: dict[int, Array] = {}
         self._kept_by_probe: dict[tuple[int, bytes], Array] = {}
         self._channels = unit.channel_matrix()
@@ -78,7 +82,7 @@ class Tabulator:
 
     def follows(self, rest: OffGrid) -> bool:
         """Whether the rest of its state matters. A room's tells which side of the band does."""
-        matters = self.appliance.conditions_rooms or not self.unit.is_on_grid
+        matters = self.appliance.conditions_rooms or not (self.unit.is_on_grid or self._ages)
         return matters and bool(rest.keys) and not self.draws
 
     def on_grid(self, rest: State, levels: Array | slice = slice(None)) -> State:
@@ -123,6 +127,8 @@ class Tabulator:
         self, steps: range, signals: Mapping[str, Array], rest: OffGrid
     ) -> tuple[Array, Array]:
         """The kernels' table and each step's row in it. Signals are [steps]."""
+        if self._ages and (abs(rest.course[0] - self._kept_for) > AGED * self._kept_for).any():
+            self._kept, self._kept_for = {}, rest.course[0]
         parts: list[Array] = []
         places: Array | int
         row, count, kept = np.empty(len(steps), np.int64), 0, {}
@@ -169,7 +175,9 @@ class Tabulator:
         """[steps or 1, outcomes, modes, fields, actions × levels]."""
         by_step = ahead.reshape(-1, 1, 1, 1, 1)
         now = self.now_at(start, {name: values[by_step] for name, values in signals.items()})
-        state = self.on_grid(rest.at(by_step, self.levels[levels]), levels)
+        state = self.on_grid(
+            rest.at(by_step[:1] if self._ages else by_step, self.levels[levels]), levels
+        )
         fields = self._fields(self.step(state, self.actions[:, None], now, 3), rest, by_step)
         legal = None if self.continuous else self.appliance.legal(state, now)
         if legal is not None:

@@ -24,6 +24,12 @@ def is_open_ended(home: Home) -> bool:
     return home.clock.carries_over or any(home.continuous)
 
 
+def shares_costs(home: Home) -> bool:
+    """Whether what a home of a district pays depends on what the others do."""
+    on_feeder = home.grid.ramping_cents_per_kw or home.grid.peak_cents_per_kw
+    return bool(home.district and home.district.size > 1 and (on_feeder or home.bills_together))
+
+
 def obstacle(home: Home, weights: Weights | None = None) -> str | None:
     """Why no grid, however coarse, can plan this home exactly; None if one can."""
     if reason := _bills_obstacle(home):
@@ -46,6 +52,10 @@ def obstacle(home: Home, weights: Weights | None = None) -> str | None:
 def _bills_obstacle(home: Home) -> str | None:
     tariff = home.tariff
     exports = bool(home.generators) or any(it.stores_energy for it in home.appliances.values())
+    if home.grid.objectives:
+        return f"env.grid gives it the objective {home.grid.objectives[0]}"
+    if shares_costs(home):
+        return "the homes of its district share a bill"
     if tariff.has_demand_charge:
         return "it has a peak charge"
     if tariff.billing == "net" and (tariff.has_monthly_totals or tariff.settlement_minutes):

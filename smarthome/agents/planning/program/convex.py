@@ -84,7 +84,7 @@ class Convex(ProgramPlanner):
             name: np.array([view.now.signals[name] for view in self._seen])
             for name in first.now.signals
         }
-        outlook = whole(self.home, first.states, signals, weights, {}, first.meter)
+        outlook = whole(self.home, first.states, signals, weights, {}, first.meter, first.feeder)
         try:
             plans = list(solve_each(outlook, None, None, self.settings, optimistic=True))
         except SmarthomeError:  # a bill that it can plan for, but not bound

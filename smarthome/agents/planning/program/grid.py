@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from smarthome.agents.planning.program.builder import Program
+from smarthome.agents.planning.program.feeder import pay_grid
 from smarthome.agents.planning.program.outlook import gaps
 from smarthome.homes.appliances.base import TOLERANCE_KWH, Use
 from smarthome.homes.contract import Contract
@@ -46,6 +47,7 @@ def connect(uses: dict[str, Use], program: Program, optimistic: bool) -> NetImpo
     curtailed = _curtail(net, program) if "export_room_kw" in program.outlook.signals else net
     for contract in home.contracts.values():
         _contract(contract, curtailed, program, optimistic)
+    pay_grid(curtailed.kwh, program, optimistic)
     if not home.tariff.sells_all:
         return curtailed
     own = [kwh + net.solar_kwh for kwh in (net.kwh, net.billed_kwh)]

@@ -12,6 +12,7 @@ from smarthome.homes.appliances.base import Now, State
 from smarthome.homes.appliances.trips import Trips, Visits
 from smarthome.homes.clock import Clock, RunningClock
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.grid import FeederReading
 from smarthome.homes.home import Home
 from smarthome.homes.settlement import mean_conditions
 from smarthome.homes.simulator import Simulator
@@ -37,6 +38,7 @@ class Outlook:
     visits: dict[str, Visits]
     metered_kwh: Array | float = 0.0  # in the running contract
     meter: Reading | None = None
+    feeder: FeederReading | None = None
     is_whole: bool = False
     settlement: Now | None = None
 
@@ -77,7 +79,7 @@ class Outlook:
                 return type(tree)(*map(own, tree))
             return tree[..., home : home + 1] if isinstance(tree, np.ndarray) else tree
 
-        names = ("states", "signals", "visits", "metered_kwh", "meter", "settlement")
+        names = ("states", "signals", "visits", "metered_kwh", "meter", "feeder", "settlement")
         return replace(
             self,
             weights=self.weights[:, [home]],
@@ -111,6 +113,7 @@ def whole(
     weights: Array,
     visits: dict[str, Visits],
     meter: Reading | None,
+    feeder: FeederReading | None,
 ) -> Outlook:
     """Every step of the home's clock."""
     is_span = isinstance(home.clock, RunningClock) and home.clock.piece_ends
@@ -123,6 +126,7 @@ def whole(
         weights_at_home=weights,
         visits=visits,
         meter=meter,
+        feeder=feeder,
         is_whole=True,
         settlement=mean_conditions(home.clock, signals) if is_span else None,
     )
@@ -133,6 +137,7 @@ def foreseen(problem: Problem, episodes: Episodes) -> Outlook:
     simulator = Simulator(problem.home, episodes)
     home, meter = simulator.home, simulator.meter.reading if simulator.meter else None
     signals = {name: values[: home.clock.steps] for name, values in episodes.signals.items()}
+    feeder = simulator.feeder.reading if simulator.feeder else None
     now, starts = simulator.now._replace(signals=signals), episodes.starts
     visits = {
         name: car.known_visits(
@@ -147,7 +152,7 @@ def foreseen(problem: Problem, episodes: Episodes) -> Outlook:
         weights[step] = problem.schedule(
             Situation(hour, metered, away, prices[step], episodes.tastes.T)
         )
-    return whole(home, episodes.starts, signals, weights, visits, meter)
+    return whole(home, episodes.starts, signals, weights, visits, meter, feeder)
 
 
 def _known_absences(simulator: Simulator, visits: dict[str, Visits]) -> Iterator[Array | None]:
@@ -207,6 +212,7 @@ def expected(problem: Problem, view: View, homes: Array, most_steps: int) -> Out
         visits=visits,
         metered_kwh=view.metered_total_kwh[homes],
         meter=view.meter and Reading(*(values[..., homes] for values in view.meter)),
+        feeder=view.feeder and FeederReading(*(values[homes] for values in view.feeder)),
         settlement=mean_conditions(home.clock, signals) if home.clock.carries_over else None,
     )
 

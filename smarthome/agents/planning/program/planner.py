@@ -107,7 +107,8 @@ class ProgramPlanner(Agent):
         """As planned, but a store that was to meet the rest of the home meets what is measured."""
         kwh, net_kwh = self._asked_kwh[:, view.now.step].copy(), self._kwh[:, view.now.step].sum(1)
         stores = np.flatnonzero([it.stores_energy for it in self.home.appliances.values()])
-        for store in [index for index in stores if self.home.continuous[index]][-1:]:
+        followers = [index for index in stores if self.home.continuous[index]]
+        for store in followers[-1:] if self.home.load_is_measured else ():
             assumed_kwh = self._passive_kwh[:, view.now.step]
             balanced = np.abs(net_kwh + assumed_kwh) < BALANCED_KWH
             kwh[:, store] -= balanced * (self._passive(view.now.signals) - assumed_kwh)
