@@ -144,6 +144,17 @@ def test_no_action_depends_on_the_load_of_its_own_step(tmp_path):
     assert np.flatnonzero((asked_kw[0] != asked_kw[1]).any((1, 2)))[0] == 43
 
 
+def test_a_peak_that_is_only_forecast_is_not_set_by_charging(tmp_path):
+    """The first evening's load does not come again, and the battery has all day to fill."""
+    load_kw = np.full((48, 1), 1.0) + 0.1 * np.random.default_rng(0).random((48, 1))
+    load_kw[18:22, 0] = [4, 6, 5, 4]
+    tariff = {"demand_charges": [{"cents_per_kw": 1000}]}
+    home = district(tmp_path, load_kw, 0 * load_kw, tariff=tariff)
+    larger = "env.appliances.battery={capacity_kwh:10,start_kwh:10,charge_kw:5,discharge_kw:5}"
+    net_kwh = played(home, *flat(5), "agent=mpc", larger).net_kwh
+    assert net_kwh[24:].max() <= net_kwh[:24].max() + 0.1
+
+
 def test_jobs_of_a_district_take_turns(tmp_path):
     keys = {"district": {"size": 4}, "grid": GRIDS["feeder_peak"] | {"peak_hours": 48}}
     home = home_file(tmp_path, {"house": BASE_LOAD, "washer": PARTS["washer"]}, **keys)

@@ -34,6 +34,7 @@ from smarthome.homes.tariffs.terms import DemandTerm
 from smarthome.schema import Array
 
 FAR_KWH = 1e4
+DOUBT = 0.15  # of a peak's price, for a step far above the peak so far
 NEVER_MINUTE = np.iinfo(np.int64).max
 WALL_CENTS_PER_KWH = 1e6
 
@@ -116,7 +117,8 @@ class ComingBill:
             hours = self.home.clock.step_hours
             allowed_kwh = np.maximum(limit_kw * hours, self.passive_kwh("own"))
             rows.append(Hinge(allowed_kwh, WALL_CENTS_PER_KWH, cautious=True))
-        rows += [*self._demand(), *self._contracts()]
+        demand = list(self._demand())
+        rows += [*demand, *self._doubt(demand), *self._contracts()]
         for h, row in enumerate(rows if self.sharers > 1 else ()):
             if row.counts == "bill":  # whose meter reads the mean of the homes
                 rows[h] = row._replace(allowed_kwh=self.sharers * row.allowed_kwh)
@@ -200,6 +202,21 @@ class ComingBill:
                 allowed_kwh[1:][-1:] *= 1 - cut_off
                 allowed_kwh = _share(allowed_kwh, term.begun_kwh, term.interval)
                 yield Hinge(allowed_kwh, rise, "bill", term.interval, HIGHEST, cautious=True)
+
+    def _doubt(self, demand: list[Hinge]) -> Iterator[Hinge]:
+        """A peak that is only forecast may never come, so the room below it is not quite free.
+
+        A slope that grows from the peak reached so far spreads a battery's charging out.
+        """
+        if not (self.home.tariff.has_demand_charge and has_lone_store(self.home)):
+            return
+        width_kwh = UNIFORM_WIDTH * float(np.max(self.margin_kwh("bill")))
+        reached_kwh, rise = np.zeros((2, len(self.steps)))
+        for row in demand if width_kwh else ():
+            reached_kwh = np.where(row.rise > rise, row.allowed_kwh, reached_kwh)
+            rise = np.maximum(rise, row.rise)
+        allowed_kwh = reached_kwh + width_kwh / 2 / self.sharers
+        yield Hinge(allowed_kwh, DOUBT * rise, "bill", blur_kwh=width_kwh, foreseen=False)
 
     def _horizons_share(self, term: DemandTerm) -> float:
         """How much of a monthly charge this plan answers for: later days use the same peak."""

@@ -55,7 +55,4 @@ def floor_kwh(home: Home, signals: Mapping[str, Array]) -> Array | float:
 
 def deviation(kwh: Array | float) -> Array | float:
     """The standard deviation over the scenarios of [1 + scenarios, steps]."""
-    if not (isinstance(kwh, np.ndarray) and len(kwh) > 1):
-        return 0.0
-    errors = kwh[1:] - kwh[1:].sum(0) / (len(kwh) - 1)
-    return np.sqrt(np.einsum("st,st->t", errors, errors) / len(errors))
+    return kwh[1:].std(0) if isinstance(kwh, np.ndarray) and len(kwh) > 1 else 0.0
