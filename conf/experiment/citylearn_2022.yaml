@@ -2,5 +2,5 @@
 # The CityLearn Challenge 2022, on its own data: task.path=DIR.
 defaults:
   - override /task: citylearn_2022
-  - override /agent: ppo
+  - override /agent: bptt
   - override /env: citylearn

@@ -2,6 +2,6 @@
 name: citylearn_2022
 path: null  # the folder that holds phase_1, phase_2 and perhaps phase_3
 quick: false  # a short training, and made-up homes unless there is a path
-quick_episodes: 512
-agents: [rule, mpc, ppo]
-entry: mpc  # whose actions are written
+quick_episodes: 3520
+agents: [rule, mpc, bptt]
+entry: bptt  # whose actions are written

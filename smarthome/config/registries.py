@@ -84,6 +84,7 @@ AGENTS = Registry(
         "independent_dqn": _Q_LEARNER,
         "centralized_dqn": _Q_LEARNER,
         "ppo": ("learning.ppo.settings:PpoSettings", "learning.ppo.learner:PpoLearner"),
+        "bptt": ("learning.bptt.settings:BpttSettings", "learning.bptt.learner:LEARNER"),
         "sb3": ("learning.sb3.settings:Sb3Settings", "learning.sb3.learner:LEARNER"),
         "mpc": ("planning.settings:MpcSettings", "planning.mpc:Mpc"),
         "optimal": ("planning.settings:OptimalSettings", "planning.optimal:Optimal"),

@@ -1,0 +1,1 @@
+"""A battery policy that is trained by back-propagation through time."""
