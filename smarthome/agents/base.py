@@ -133,6 +133,9 @@ class LearnerSettings(AgentSettings):
     keep: Literal["last", "best"] = "last"  # policy; the best is judged on the validation days
 
     shaping_keys: ClassVar[tuple[str, ...]] = ()  # settings that a saved network depends on
+    is_portable: ClassVar[bool] = (
+        True  # its policy needs only an observation, so it can be exported
+    )
     usual_decisions: ClassVar[int] = 11_000_000  # steps × appliances, for `default_episodes: null`
 
     def episodes_for(self, home: Home) -> int:

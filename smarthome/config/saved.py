@@ -81,6 +81,13 @@ class SavedRun:
         self.refuse_if_unlike(config)
         return policies(config, problem, self.trained)
 
+    def refuse_unless_portable(self) -> None:
+        if not getattr(self.config.agent, "is_portable", True):
+            raise SmarthomeError(
+                f"agent={self.config.name('agent')} acts on forecasts and on its own record of the "
+                "past, not on an observation, so it can be scored but not loaded or exported"
+            )
+
     def refuse_if_unlike(self, config: Config) -> None:
         """Say what differs, if this run's networks do not fit `config`."""
         saved, wanted = _shape(self.config), _shape(config)

@@ -28,6 +28,7 @@ class Controller:
     ) -> None:
         """`config` may differ from the run's own in its weights and aggregation."""
         saved = SavedRun(run_dir)
+        saved.refuse_unless_portable()
         trained, config = saved.trained, config or saved.config
         saved.refuse_if_unlike(config)
         self.problem = replace(saved.problem, home=config.home, weights=config.weights)

@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from smarthome.reporting.figures import COLOURS, GREY, figure
+from smarthome.reporting.labels import in_words
 from smarthome.storage.folder import RunFolder
 
 MOST_COLUMNS = 3
 MOST_SEEDS_NAMED = 5
 
 
-def draw_front(folder: RunFolder, title: str, cost_unit: str, exact: str) -> None:
+def draw_front(folder: RunFolder, title: str, cost_unit: str, exact: str, against: str) -> None:
     front, volumes = folder.read_table("front.csv"), folder.read_table("hypervolume.csv")
     shares = dict(zip(volumes["policy"], volumes.get("of_exact_pct", []), strict=False))
     with figure(folder, "front", (7.0, 4.2)) as drawing:
@@ -27,9 +28,11 @@ def draw_front(folder: RunFolder, title: str, cost_unit: str, exact: str) -> Non
                 share = f": {shares[name]:.1f}% of its hypervolume" if shares else ""
                 style["label"] = f"{name}{share}"
             axes.plot(rows["cost"], rows["discomfort"], **style)
-        _logarithmic(axes, "y", linear_below=1)
+        if against == "comfort":
+            _logarithmic(axes, "y", linear_below=1)
         axes.set(xlabel=f"Energy cost of an episode ({cost_unit})", title=title)
-        axes.set_ylabel("Discomfort of an episode (unweighted penalty)")
+        penalty = "Discomfort" if against == "comfort" else in_words(against)
+        axes.set_ylabel(f"{penalty} of an episode (unweighted penalty)")
         axes.legend()
 
 

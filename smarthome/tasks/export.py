@@ -31,6 +31,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     from smarthome.evaluation.samples import sample_inputs
 
     source = SavedRun.of_source(config)
+    source.refuse_unless_portable()
     policies = source.policies(config, source.problem)
     if config.seed not in policies:
         raise SmarthomeError(f"the run has no seed {config.seed}. {suggest(config.seed, policies)}")

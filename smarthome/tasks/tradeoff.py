@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from smarthome.config.schema import Config
-from smarthome.errors import SmarthomeError
+from smarthome.errors import SmarthomeError, suggest
 from smarthome.runner.jobs import caveats, open_world
 from smarthome.schema import Array, Count, Positive, Settings
 from smarthome.storage.folder import RunFolder
@@ -25,14 +25,19 @@ class TradeoffOptions(Settings):
     points: Annotated[int, Ge(2), Le(200)]
     widest_ratio: Annotated[Positive, Ge(1.1), Le(10**6)]
     episodes: Count
+    against: str = "comfort"  # the objective that is traded against energy
 
     @property
     def ratios(self) -> Array:
         return np.geomspace(1 / self.widest_ratio, self.widest_ratio, self.points)
 
     def check(self, config: Config) -> None:
-        if not objective_mask(config.home, "comfort").any():
-            raise SmarthomeError(f"env={config.home.name} has no comfort to trade against cost")
+        others = dict.fromkeys(it for _, it in config.home.channels if it != "energy")
+        if self.against not in others:
+            raise SmarthomeError(
+                f"env={config.home.name} has no {self.against} to trade against cost. "
+                f"For task.against: {suggest(self.against, others)}"
+            )
 
 
 def run(config: Config, folder: RunFolder) -> dict[str, Any]:
@@ -57,7 +62,9 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
         return 0.0 - rewards.reshape(len(weights), len(episodes), -1).mean(1)
 
     # Other objectives weigh nothing here, or the optimum would leave the front to serve them.
-    masks = np.array([objective_mask(home, name) for name in ("energy", "comfort")], dtype=float)
+    masks = np.array(
+        [objective_mask(home, name) for name in ("energy", options.against)], dtype=float
+    )
     along_front = options.ratios[:, None] * masks[0] + masks[1]
     fronts, responses = [], []
     with torch_threads(config.threads):
@@ -77,7 +84,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     trends = _trends(response)
     for name, table in {"front": front, "response": response, "hypervolume": volumes}.items():
         folder.write_table(f"{name}.csv", table)
-    folder.say(for_terminal(volumes, "Cost against discomfort"))
+    folder.say(for_terminal(volumes, f"Cost against the penalty for {options.against}"))
     folder.say(for_terminal(trends, "Each objective's penalty as its own weight rises"))
     return {
         "agent": config.name("agent"),
@@ -123,5 +130,5 @@ def draw(config: Config, folder: RunFolder, metrics: dict[str, Any]) -> None:
 
     tariff = config.home.tariff
     unit = f"{tariff.penalty_per_kwh:g} for each kWh" if tariff.billing == "flat" else "cents"
-    draw_front(folder, title(metrics), unit, EXACT)
+    draw_front(folder, title(metrics), unit, EXACT, config.task.against)
     draw_response(folder, title(metrics))

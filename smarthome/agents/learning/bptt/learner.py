@@ -112,7 +112,7 @@ class BpttTrainer(Trainer):
         return (cents - kept.mean() / len(kwh)) / hours, unmet_kw
 
     def _first_moment(self, windows: Windows, rng: np.random.Generator) -> Moment:
-        """A district's batteries are about equally full, and its peak so far is about twice its mean load."""
+        """A district's batteries are about equally full, and its peak about twice its mean load."""
         battery, (load_kw, solar_kw) = self.policy.battery, windows.flows_kw[0].unbind(-2)
         districts = (len(load_kw), 1)
         share = (rng.random(districts) + rng.normal(0, 0.3, load_kw.shape[:2])).clip(0, 1)

@@ -11,7 +11,6 @@ from smarthome.agents.base import Action, Problem, View
 from smarthome.agents.learning.base import Policy, as_floats
 from smarthome.agents.learning.bptt import inputs
 from smarthome.agents.learning.bptt.settings import BpttSettings
-from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.battery import Battery
 
 BY_RATIO = [
@@ -99,13 +98,13 @@ class BatteryPolicy(Policy):
         intended = feeder + power.mean(-1, keepdim=True)
         return self.unit_kw * (power + then_to_last * (last - intended) - then_to_zero * intended)
 
-    def act(self, view: View) -> Action:
+    def act(self, view: View) -> Action:  # type: ignore[override]
         stored_kwh, size = view.states[self.name]["stored_kwh"], view.feeder_size
         if view.now.step == 0:
             self._diary, self._stored_kwh = inputs.Diary(self.problem, len(stored_kwh)), stored_kwh
         read = self._diary.read(view.now, view.forecast, view.weights)
-        values = (*read, stored_kwh, stored_kwh - self._stored_kwh)
-        values += view.feeder or (0 * stored_kwh,) * 2
+        feeder = view.feeder or (0 * stored_kwh,) * 2
+        values = (*read, stored_kwh, stored_kwh - self._stored_kwh, *feeder)
         flows_kw, shared, *moment = (as_floats(it).unflatten(0, (-1, size)) for it in values)
         with torch.inference_mode():
             power_kw = self.power_kw(self.encode(flows_kw, shared), Moment(*moment))
@@ -113,7 +112,4 @@ class BatteryPolicy(Policy):
         return Action(np.zeros((len(stored_kwh), 1), int), power_kw.reshape(-1, 1).double().numpy())
 
     def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
-        raise SmarthomeError(
-            "agent=bptt acts on forecasts and on its own record of the past, not on an "
-            "observation, so only the runner's own tasks can play it"
-        )
+        raise NotImplementedError("it is not portable; see `act`")

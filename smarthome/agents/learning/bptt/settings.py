@@ -19,6 +19,7 @@ class BpttSettings(LearnerSettings):
     weight_decay: NonNegative
 
     shaping_keys: ClassVar[tuple[str, ...]] = ("hidden",)
+    is_portable: ClassVar[bool] = False
     usual_decisions: ClassVar[int] = 32_000_000
 
     def check(self, home: Home) -> None:
