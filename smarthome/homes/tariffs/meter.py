@@ -1,7 +1,7 @@
 """Bills a batch of homes step by step, and itemises their months."""
 
 from collections import defaultdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class Meter:
             self._log = defaultdict(partial(np.zeros, (len(local_time), homes)))
         self._standing_cents = None
         if tariff.standing_cents_per_day or tariff.standing_cents_per_month:
-            cents = tariff.standing_cents(self._days(), dates.months(local_time))
+            cents = tariff.standing_cents(self._days, dates.months(local_time))
             self._standing_cents = cents * tariff.tax_factor
         self._add_registers(day_ends)
         self._month_ends: set[int] = set()
@@ -65,6 +65,7 @@ class Meter:
             self._find_months()
             self._open_month(self._month[0])
 
+    @cached_property
     def _days(self) -> Array:
         return dates.clock_minutes(self._local_time, self._step_minutes) / dates.DAY_MINUTES
 
@@ -201,7 +202,7 @@ class Meter:
             log.update(priced(log["net_kwh"], *prices)._asdict())
         if self._standing_cents is not None:
             log["standing_cents"] = own(self._standing_cents)
-        log["days"] = own(self._days())
+        log["days"] = own(self._days)
         month = dates.months(own(self._local_time))
         return _by_month(log, month, self._step_minutes / 60, self.tariff.tax_factor)
 
