@@ -37,7 +37,7 @@ def collapse(monkeypatch):
     def collapsing(self, index, rounds):
         figures = train_round(self, index, rounds)
         if index >= 2:
-            self.network.actor.biases[-1][..., 0] = 1e6
+            self.network.actor.biases[-1].detach()[..., 0] = 1e6
         return figures
 
     monkeypatch.setattr(PpoLearner, "train_round", collapsing)

@@ -97,7 +97,7 @@ def test_an_untrained_policy_follows_the_rules_and_no_network_lets_a_tank_run_co
         return play(policy, world.problem, simulator.episodes)
 
     assert (played().settings[..., 1] == 3).all()
-    learner.network.actor.biases[-1][0, 0, 0] = 5  # the tank would rather stay off
+    learner.network.actor.biases[-1].detach()[0, 0, 0] = 5  # the tank would rather stay off
     reluctant = played()
     assert reluctant.states["tank"]["stored_kwh"].max() < 2.5
     assert reluctant.states["tank"]["missing_kwh"].max() < 0.05

@@ -109,7 +109,7 @@ def test_a_time_limit_is_not_an_end(terminates, looks_past_the_end):
     def loss_with_values_of(level):
         undiscounted = ("agent.discount=1", "agent.twins=1", "agent.learning_rate=1e-9")
         setup = Setup("env=heater", "agent.homes=4", f"env.terminates={terminates}", *undiscounted)
-        setup.learner.network.critic.biases[-1].fill_(level)
+        setup.learner.network.critic.biases[-1].detach().fill_(level)
         return setup.train(1)[0]["loss"][0]
 
     # Raising every value changes no error, unless the last one is taken to be zero.

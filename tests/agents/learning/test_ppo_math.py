@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from smarthome.agents.learning.optimisers import Adam, Soap
 from smarthome.agents.learning.ppo import losses
+from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.imitation import regrets_of
 from smarthome.agents.learning.stacked import StackedMlp
 
@@ -20,25 +22,31 @@ def test_each_twin_is_judged_against_the_others_of_its_day():
     assert losses.against_twins(estimates, 3).tolist() == [[-3, -1.5, 4.5, -1.5, -1.5, 3]]
 
 
-def test_gradients_are_those_that_autograd_finds():
-    draw = torch.Generator().manual_seed(0)
-    logits = torch.randn(200, 4, generator=draw, requires_grad=True)
-    old = (logits.detach() + 0.5 * torch.randn(200, 4, generator=draw)).log_softmax(-1)
-    actions = torch.randint(4, (200, 1), generator=draw)
-    advantage, costs = torch.randn(200, 1, generator=draw), torch.rand(200, 4, generator=draw)
-    log_probs = logits.log_softmax(-1)
-    ratio = (log_probs - old).gather(-1, actions).exp()
-    assert (ratio > 1.2).any() and (ratio < 0.8).any()
-    clipped = -torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage)
-    entropy = torch.distributions.Categorical(logits=logits).entropy()
-    for loss, gradient in [
-        (clipped, losses.clipped_gradient(log_probs, old, actions, advantage, 0.2)),
-        (log_probs.exp() * costs, losses.expected_cost_gradient(log_probs, costs)),
-        (-entropy, losses.expected_cost_gradient(log_probs, log_probs)),
-        (losses.divergence(log_probs, old), log_probs.exp() - old.exp()),
-    ]:
-        (expected,) = torch.autograd.grad(loss.sum(), logits, retain_graph=True)
-        torch.testing.assert_close(gradient, expected)
+def test_the_losses_by_hand():
+    new, old = torch.tensor([[0.75, 0.25]] * 4).log(), torch.tensor([[0.5, 0.5]] * 4).log()
+    actions, advantage = torch.tensor([[0], [0], [1], [1]]), torch.tensor([[2.0], [-2], [2], [-2]])
+    # The ratios are 1.5 and 0.5; the clip takes away only what would be a gain.
+    clipped = losses.clipped_loss(new, old, actions, advantage, 0.2)
+    assert clipped.tolist() == pytest.approx([-2.4, 3, -1, 1.6])
+    assert losses.expected(new, torch.tensor([4.0, 8]))[0] == pytest.approx(5)
+    assert losses.divergence(new, old)[0] == pytest.approx(np.log(4 / 3) / 2)
+
+
+@pytest.mark.parametrize("method", ["adam", "soap"])
+def test_autograd_descends_as_the_hand_written_step_does(method):
+    ours, theirs = (StackedMlp(1, 2, (3, 4, 2), activation="tanh") for _ in range(2))
+    for network in (ours, theirs):
+        network.initialise([0])
+    descent, by_hand = Descent(ours, method, "policy"), {"adam": Adam, "soap": Soap}[method](theirs)
+    inputs = torch.randn(2, 50, 3, generator=torch.Generator().manual_seed(0))
+    first = ours.forward(inputs).square().mean()
+    for number in range(1, 21):
+        descent.step(ours.forward(inputs).square() / 2, 0.01)
+        kept = []
+        theirs.backward(kept, theirs.forward(inputs, kept) / 50, by_hand.gradient)
+        by_hand.step(number, 0.01)
+    lost, expected = (network.forward(inputs).square().mean().item() for network in (ours, theirs))
+    assert lost == pytest.approx(expected, abs=0.05 * first.item()) and lost < first / 2
 
 
 def test_tanh_networks_have_the_right_gradient():

@@ -19,9 +19,9 @@ from torch import Tensor
 
 from smarthome.agents.base import Agent, Problem, View
 from smarthome.agents.learning.base import as_floats, round_rng
-from smarthome.agents.learning.optimisers import Adam
+from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
-from smarthome.agents.learning.ppo.losses import expected_cost_gradient
+from smarthome.agents.learning.ppo.losses import expected
 from smarthome.agents.learning.ppo.rollout import draw_round, roll_out
 from smarthome.agents.learning.ppo.settings import ImitationSettings, inexact_teacher
 from smarthome.agents.learning.stacked import StackedMlp
@@ -54,7 +54,6 @@ def regrets_of(action_values: Array) -> Array:
     return action_values.max(-1, keepdims=True) - np.where(legal, action_values, replacement)
 
 
-@torch.inference_mode()
 def imitate(
     learner: PpoLearner,
     settings: ImitationSettings,
@@ -62,7 +61,8 @@ def imitate(
 ) -> Array:
     """Returns the regret [rounds, seeds] of an episode that the policy played in each round."""
     teacher, actor = Teacher(learner, settings), learner.network.actor
-    adam, losses, sizes = Adam(actor), [], settings.sizes(learner.problem.home)
+    descent, losses = Descent(actor, "adam", "policy"), []
+    sizes = settings.sizes(learner.problem.home)
     kept: deque[LabelledStates] = deque(maxlen=settings.kept_rounds)
     for index in range(settings.rounds):
         shared_rng = round_rng(SHARED_SEED, FIRST_ROUND + index)
@@ -70,10 +70,10 @@ def imitate(
         kept.append(labelled)
         losses.append(lost)
         share = 1 - index / settings.rounds
-        batches = _batches(kept, sizes.updates, settings.batch_size, shared_rng)
-        for number, batch in enumerate(batches, 1):
-            _fit(actor, adam, batch, share * settings.softness)
-            adam.step(index * sizes.updates + number, share * settings.learning_rate)
+        for batch in _batches(kept, sizes.updates, settings.batch_size, shared_rng):
+            descent.step(
+                _loss(actor, batch, share * settings.softness), share * settings.learning_rate
+            )
         advance(1)
     learner.policy_rate_share[:] = sizes.fine_tune_share
     return np.array(losses)
@@ -172,9 +172,7 @@ def _batches(
     return [LabelledStates(*batch) for batch in zip(*columns, strict=True)]
 
 
-def _fit(actor: StackedMlp, adam: Adam, batch: LabelledStates, softness: float) -> None:
-    layer_inputs: list[Tensor] = []
-    log_probs = actor.forward(batch.inputs, layer_inputs).add_(batch.action_masks).log_softmax(-1)
+def _loss(actor: StackedMlp, batch: LabelledStates, softness: float) -> Tensor:
+    log_probs = (actor.forward(batch.inputs) + batch.action_masks).log_softmax(-1)
     stakes = batch.regrets.mean((1, 2), keepdim=True)  # one appliance's may be 100 times another's
-    gradient = expected_cost_gradient(log_probs, batch.regrets + softness * stakes * log_probs)
-    actor.backward(layer_inputs, gradient.div_(gradient.shape[1]), adam.gradient)
+    return expected(log_probs, batch.regrets + softness * stakes * log_probs)

@@ -10,8 +10,8 @@ from torch import Tensor
 from smarthome.agents.base import Problem, per_step
 from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rng
 from smarthome.agents.learning.credit import MarginalBill, StoredWorth, shared_channels
-from smarthome.agents.learning.optimisers import Adam, Soap
 from smarthome.agents.learning.ppo import losses
+from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.network import ActorCritic, PpoPolicy
 from smarthome.agents.learning.ppo.rollout import Rollout, draw_round, roll_out
 from smarthome.agents.learning.ppo.settings import PpoSettings
@@ -52,9 +52,8 @@ class PpoLearner(Learner):
         self.seeds, self.device = seeds, device
         self.network = ActorCritic(settings, problem, len(seeds), device)
         self.network.initialise(seeds)
-        optimiser = Soap if settings.optimiser == "soap" else Adam
-        self.actor_optimiser = optimiser(self.network.actor)
-        self.critic_optimiser = optimiser(self.network.critic)
+        self.actor_descent = Descent(self.network.actor, settings.optimiser, "policy")
+        self.critic_descent = Descent(self.network.critic, settings.optimiser, "value")
         clock = problem.home.clock
         self.discount = per_step(settings.discount, clock)
         self.gae_lambda = per_step(settings.gae_lambda, clock, TRACE_HOURS)
@@ -74,10 +73,8 @@ class PpoLearner(Learner):
 
     def state(self) -> Tensors:
         state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}
-        moments = self.actor_optimiser.state("policy") | self.critic_optimiser.state("value")
-        return self.networks() | state | moments
+        return self.networks() | state | self.actor_descent.moments | self.critic_descent.moments
 
-    @torch.inference_mode()
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
         settings = self.settings
         shared_rng = round_rng(SHARED_SEED, round_index)
@@ -90,12 +87,12 @@ class PpoLearner(Learner):
         samples = self._estimate_advantages(rollout, problem.home, episodes)
 
         share = 1 - round_index / rounds if settings.anneal else 1.0
-        update = round_index * settings.epochs * self.batches
+        for descent in (self.actor_descent, self.critic_descent):
+            descent.resume_after(round_index * settings.epochs * self.batches)
         for _ in range(settings.epochs):
             for batch in self._batches(samples, shared_rng):
-                update += 1
-                log_probs = self._improve_policy(batch, update, share)
-                errors = self._improve_values(batch, update, share)
+                log_probs = self._improve_policy(batch, share)
+                errors = self._improve_values(batch, share)
 
         divergence = losses.divergence(log_probs, batch.log_probs).mean(1)[:, None, None]
         self.kl_penalty[:] = losses.adapted_penalty(self.kl_penalty, divergence, settings.kl_target)
@@ -103,10 +100,11 @@ class PpoLearner(Learner):
         return {
             "return": earned.reshape(len(self.seeds), -1).mean(1),
             "loss": self._mean_by_seed(errors.square()),
-            "entropy": self._mean_by_seed(-(log_probs.exp() * log_probs).sum(-1)),
+            "entropy": self._mean_by_seed(-losses.expected(log_probs, log_probs)),
             "kl": self._mean_by_seed(divergence),
         }
 
+    @torch.inference_mode()
     def _estimate_advantages(self, rollout: Rollout, home: Home, episodes: Episodes) -> Samples:
         """Each head's normalised advantages, and the targets of its value network."""
         settings, inputs = self.settings, rollout.inputs
@@ -156,38 +154,27 @@ class PpoLearner(Learner):
         for picks in order.tensor_split(self.batches):
             yield Samples(*(tensor.index_select(1, picks).flatten(1, 2) for tensor in grouped))
 
-    def _improve_policy(self, batch: Samples, update: int, share: float) -> Tensor:
-        settings, actor = self.settings, self.network.actor
-        layer_inputs: list[Tensor] = []
-        log_probs = (
-            actor.forward(batch.inputs, layer_inputs).add_(batch.action_masks).log_softmax(-1)
-        )
-        gradient = losses.clipped_gradient(
+    def _improve_policy(self, batch: Samples, share: float) -> Tensor:
+        settings = self.settings
+        log_probs = (self.network.actor.forward(batch.inputs) + batch.action_masks).log_softmax(-1)
+        loss = losses.clipped_loss(
             log_probs, batch.log_probs, batch.actions, batch.advantages, settings.clip
         )
         if settings.entropy_bonus:
-            gradient += (
-                share * settings.entropy_bonus * losses.expected_cost_gradient(log_probs, log_probs)
-            )
+            loss = loss + share * settings.entropy_bonus * losses.expected(log_probs, log_probs)
         if settings.kl_penalty:
-            gradient += self.kl_penalty * (log_probs.exp() - batch.log_probs.exp())
-        actor.backward(
-            layer_inputs, gradient.div_(gradient.shape[1]), self.actor_optimiser.gradient
-        )
-        self.actor_optimiser.step(
-            update, share * float(self.policy_rate_share) * settings.learning_rate
-        )
-        return log_probs
+            loss = loss + self.kl_penalty[..., 0] * losses.divergence(log_probs, batch.log_probs)
+        rate = share * float(self.policy_rate_share) * settings.learning_rate
+        self.actor_descent.step(loss, rate)
+        return log_probs.detach()
 
-    def _improve_values(self, batch: Samples, update: int, share: float) -> Tensor:
-        critic = self.network.critic
-        layer_inputs: list[Tensor] = []
-        errors = critic.forward(batch.inputs, layer_inputs).sub_(batch.targets)
+    def _improve_values(self, batch: Samples, share: float) -> Tensor:
+        twins = self.settings.twins
+        errors = (self.network.critic.forward(batch.inputs) - batch.targets)[..., 0]
         # Advantages compare twins, so only differences between their values need to be learned.
-        errors = losses.against_twins(errors[..., 0], self.settings.twins)[..., None]
-        critic.backward(layer_inputs, errors / errors.shape[1], self.critic_optimiser.gradient)
-        self.critic_optimiser.step(update, share * self.settings.learning_rate)
-        return errors
+        relative = losses.against_twins(errors, twins)
+        self.critic_descent.step(errors * relative / 2, share * self.settings.learning_rate)
+        return relative.detach()
 
     def _by_head(self, by_home: Array) -> Tensor:
         """[steps, seeds × homes, heads] -> [steps, seeds × heads, homes]."""

@@ -1,4 +1,4 @@
-"""Advantages, and the gradients of the losses with respect to a policy's logits."""
+"""Advantages, and the terms of a policy's loss."""
 
 import torch
 from torch import Tensor
@@ -26,23 +26,21 @@ def against_twins(estimates: Tensor, twins: int) -> Tensor:
     return (grouped - grouped.mean(-1, keepdim=True)).flatten(-2) * (twins / (twins - 1))
 
 
-def clipped_gradient(
+def clipped_loss(
     log_probs: Tensor, old_log_probs: Tensor, actions: Tensor, advantage: Tensor, clip: float
 ) -> Tensor:
-    """Of −min(ratio × advantage, clipped ratio × advantage). Actions are the last axis."""
+    """Actions are the last axis, which `actions` and `advantage` have with a length of 1."""
     ratio = (log_probs - old_log_probs).gather(-1, actions).exp()
-    coefficient = ratio * advantage * ((ratio - 1) * advantage.sign() < clip)
-    return (log_probs.exp() * coefficient).scatter_add_(-1, actions, -coefficient)
+    return -torch.min(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)[..., 0]
 
 
-def expected_cost_gradient(log_probs: Tensor, costs: Tensor) -> Tensor:
-    """Of Σ probability × cost. With `log_probs` as the costs, it is that of minus the entropy."""
-    probabilities = log_probs.exp()
-    return probabilities * (costs - (probabilities * costs).sum(-1, keepdim=True))
+def expected(log_probs: Tensor, costs: Tensor) -> Tensor:
+    """With `log_probs` as the costs, it is minus the entropy."""
+    return (log_probs.exp() * costs).sum(-1)
 
 
 def divergence(log_probs: Tensor, old_log_probs: Tensor) -> Tensor:
-    """KL divergence from the old policy to the new. Its gradient is new minus old probability."""
+    """KL divergence from the old policy to the new."""
     return (old_log_probs.exp() * (old_log_probs - log_probs)).sum(-1)
 
 

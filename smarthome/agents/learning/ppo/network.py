@@ -145,7 +145,7 @@ class ActorCritic:
 
     def by_seed(self) -> Tensors:
         return self.scaling.by_seed() | {
-            f"{role}.{name}": tensor
+            f"{role}.{name}": tensor.detach()
             for role, mlp in (("policy", self.actor), ("value", self.critic))
             for name, tensor in mlp.by_seed().items()
         }

@@ -55,6 +55,7 @@ def draw_round(
     return problem, replace(episodes, signals=signals)
 
 
+@torch.inference_mode()
 def roll_out(
     network: ActorCritic,
     problem: Problem,
