@@ -1,6 +1,8 @@
 """Homes drawn from ranges of their appliances' parameters, and the distance between two homes."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
 from typing import Any, TypeAlias
 
@@ -108,6 +110,24 @@ def _parameters(home: Home) -> dict[str, Any]:
     for room, name in rooms.items():  # whether the appliance or `zones` describes it
         found |= leaves(name, asdict(room.zone))
     return {k: v for k, v in found.items() if not k.startswith(("tariff.file", "tariff.origin"))}
+
+
+def numbers(home: Home) -> dict[str, float]:
+    """Its parameters as single numbers. A list gives its length and its mean."""
+
+    def flat(key: str, node: Any) -> Iterator[tuple[str, float]]:
+        if isinstance(node, int | float):
+            yield key, node
+        elif isinstance(node, dict):
+            yield from (pair for k, it in node.items() for pair in flat(f"{key}.{k}", it))
+        elif isinstance(node, tuple | list):
+            yield f"{key}.length", len(node)
+            yield from (pair for it in node for pair in flat(key, it))
+
+    found = defaultdict(list)
+    for key, value in (pair for item in _parameters(home).items() for pair in flat(*item)):
+        found[key].append(value)
+    return {key: sum(values) / len(values) for key, values in found.items()}
 
 
 def _gap(key: str, one: Any, other: Any) -> float:

@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 
 from smarthome.agents.learning.base import Learner, Trained
+from smarthome.agents.learning.ppo.learner import PpoLearner
 from smarthome.agents.learning.snapshot import PACKED, pack, unpack
 from smarthome.config.registries import AGENTS
 from smarthome.config.saved import policies
@@ -24,6 +25,7 @@ from smarthome.reporting.progress import progress
 from smarthome.schema import Array
 from smarthome.storage.folder import CHECKPOINT, TRAINING_COLUMNS, RunFolder
 from smarthome.storage.tensors import load_tensors, save_policy, save_tensors
+from smarthome.training.drawn_homes import DrawnHomes
 from smarthome.training.tensorboard import curve_writer
 from smarthome.training.transfer import warm_start
 from smarthome.training.validation import Validation, set_aside
@@ -62,6 +64,8 @@ class Training:
         self.learner: Learner = AGENTS.builder(config.name("agent"))(
             config.agent, world.problem, days, config.seed_list, config.device
         )
+        if isinstance(self.learner, PpoLearner) and self.learner.settings.drawn_homes:
+            self.learner.draw_home = DrawnHomes(config)
         self.rounds = -(-config.training_episodes // self.learner.episodes_per_round)
         self.validation = Validation(config, world.problem, validation_episodes, self.rounds)
         probes = config.train.probes

@@ -5,7 +5,8 @@ from typing import Any
 
 from smarthome.agents.learning.base import Learner
 from smarthome.agents.learning.ppo.learner import PpoLearner
-from smarthome.agents.learning.ppo.settings import inexact_teacher
+from smarthome.agents.learning.ppo.policy import actor_critic
+from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings, inexact_teacher
 from smarthome.agents.planning.dp.coupling import without_grid
 from smarthome.config.saved import SavedRun
 from smarthome.config.schema import Config
@@ -37,11 +38,16 @@ def warm_start(config: Config, world: World, learner: Learner, folder: RunFolder
 def copy_from(
     source: SavedRun, config: Config, learner: Learner, folder: RunFolder
 ) -> dict[str, Any]:
-    source.refuse_if_unlike(config)
+    like = learner.networks()
+    if _by_kind(config) and _by_kind(config) == _by_kind(source.config):  # they fit any home
+        assert isinstance(config.agent, PpoSettings)
+        like = actor_critic(config.agent, source.problem, 1, "cpu").by_seed()
+    else:
+        source.refuse_if_unlike(config)
     trained = source.trained
     saved, wanted = (
         {name: tensor.shape[1:] for name, tensor in networks.items()}
-        for networks in (trained.networks, learner.networks())
+        for networks in (trained.networks, like)
     )
     if saved != wanted:
         raise SmarthomeError(
@@ -51,6 +57,13 @@ def copy_from(
     learner.start_from(trained.for_seeds(config.seeds))
     folder.say(f"Starting from the networks of {source.folder.path}.")
     return {"source": str(source.folder.path)}
+
+
+def _by_kind(config: Config) -> PpoNetworkSettings | None:
+    agent = config.agent
+    return (
+        agent.network if isinstance(agent, PpoSettings) and agent.network.heads == "kind" else None
+    )
 
 
 def learn_from_planner(

@@ -1,4 +1,4 @@
-"""One policy for all homes of a fleet, scored against MPC in homes that it never met."""
+"""Trains PPO by kind of appliance on a fleet, and scores it against MPC in homes it never met."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,7 +14,6 @@ from smarthome.config.trees import merged
 from smarthome.config.world import build_world
 from smarthome.homes.fleet import Changes, Ranges, changed
 from smarthome.homes.home import Home
-from smarthome.homes.observation import PROSPECT_SENSORS
 from smarthome.runner.parallel import run_jobs
 from smarthome.schema import Count, Settings
 from smarthome.storage.folder import RunFolder
@@ -31,19 +30,13 @@ class OnePolicy(Settings):
     days: Count
     updates: Count
 
-    def overrides(self, config: Config) -> list[str]:
+    def overrides(self) -> list[str]:
         sizes = {"rounds": self.rounds, "kept_rounds": self.rounds}
         sizes |= {"days": self.days, "updates": self.updates}
         return [
             *("transfer=planner", *(f"transfer.{key}={size}" for key, size in sizes.items())),
-            *("train.episodes=0", "train.probes=0", f"env.observation={_observation(config)}"),
+            *("train.episodes=0", "train.probes=0", "agent.network.heads=kind"),
         ]
-
-
-def _observation(config: Config) -> str | None:
-    """The name of one that shows the home's parameters."""
-    named = config.plain["env"]["observations"]
-    return next((name for name in named if PROSPECT_SENSORS in named[name]), None)
 
 
 def obstacle(config: Config, options: OnePolicy) -> str | None:
@@ -52,8 +45,6 @@ def obstacle(config: Config, options: OnePolicy) -> str | None:
         return "task.one_policy.homes=0"
     if config.name("agent") != "ppo":
         return "it needs agent=ppo"
-    if _observation(config) is None:
-        return f"none of env.observations lists '{PROSPECT_SENSORS}', as that of env=nrel_home does"
     reason = MpcSettings().obstacle(config.home)
     return reason and f"the planner cannot teach in this home: {reason}"
 

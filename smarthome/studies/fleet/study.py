@@ -75,7 +75,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     if reason := obstacle(config, task.one_policy):
         folder.say(f"No one policy for all homes, since {reason}.")
         return metrics
-    teaching = task.job(config, task.one_policy.overrides(config))
+    teaching = task.job(config, task.one_policy.overrides())
     found = study_one_policy(teaching, task.one_policy, ranges, fleet, folder)
     return found | metrics
 

@@ -8,7 +8,6 @@ one step costs little to someone who knows what is coming. So the teacher is `mp
 forecasts. Where the exact planner applies it is quicker, and day-ahead prices come true instead.
 """
 
-from collections import deque
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -22,7 +21,8 @@ from smarthome.agents.learning.base import as_floats, round_rng
 from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo.losses import expected
-from smarthome.agents.learning.ppo.rollout import draw_round, roll_out
+from smarthome.agents.learning.ppo.memory import SampleMemory
+from smarthome.agents.learning.ppo.rollout import draw_episodes, roll_out
 from smarthome.agents.learning.ppo.settings import ImitationSettings, inexact_teacher
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.agents.planning.day_plan import DayPlanner
@@ -63,17 +63,16 @@ def imitate(
     teacher, actor = Teacher(learner, settings), learner.network.actor
     descent, losses = Descent(actor, "adam", "policy"), []
     sizes = settings.sizes(learner.problem.home)
-    kept: deque[LabelledStates] = deque(maxlen=settings.kept_rounds)
+    in_a_round = sizes.days * settings.plays * learner.problem.home.clock.steps
+    memory = SampleMemory(actor, in_a_round * min(settings.kept_rounds, settings.rounds))
     for index in range(settings.rounds):
         shared_rng = round_rng(SHARED_SEED, FIRST_ROUND + index)
-        labelled, lost = teacher.label(FIRST_ROUND + index, shared_rng)
-        kept.append(labelled)
-        losses.append(lost)
+        losses.append(teacher.label(FIRST_ROUND + index, shared_rng, memory))
         share = 1 - index / settings.rounds
-        for batch in _batches(kept, sizes.updates, settings.batch_size, shared_rng):
-            descent.step(
-                _loss(actor, batch, share * settings.softness), share * settings.learning_rate
-            )
+        for _ in range(sizes.updates):
+            batch = LabelledStates(*memory.batch(settings.batch_size, shared_rng))
+            loss = _loss(actor, batch, share * settings.softness)
+            descent.step(loss, share * settings.learning_rate)
         advance(1)
     learner.policy_rate_share[:] = sizes.fine_tune_share
     return np.array(losses)
@@ -86,14 +85,15 @@ class Teacher:
         self._joint_planner = lru_cache(1)(partial(Optimal, OptimalSettings()))
 
     def label(
-        self, round_index: int, shared_rng: np.random.Generator
-    ) -> tuple[LabelledStates, Array]:
+        self, round_index: int, shared_rng: np.random.Generator, memory: SampleMemory
+    ) -> Array:
+        """Returns each seed's regret in an episode."""
         learner, settings, seeds = self.learner, self.settings, len(self.learner.seeds)
         rngs = [round_rng(seed, round_index) for seed in learner.seeds]
-        problem, episodes = draw_round(
-            learner.settings, learner.problem, learner.scenario, shared_rng, rngs,
-            settings.sizes(learner.problem.home).days, settings.plays,
-        )  # fmt: skip
+        problem, scenario = learner.draw_home(shared_rng)
+        days = settings.sizes(problem.home).days
+        episodes = draw_episodes(learner.settings, scenario, rngs, days, settings.plays)
+        network = learner.network.for_home(problem)
         inexact = inexact_teacher(problem.home)
         if "price" in episodes.signals and not inexact:
             episodes.signals["day_ahead"] = episodes.signals["price"]
@@ -106,19 +106,18 @@ class Teacher:
             def ask(simulator: Simulator) -> None:
                 by_step.append(planner.action_values(_planners_view(simulator, problem, planner)))
 
-            rollout = roll_out(learner.network, problem, episodes, rngs, greedy, ask)
+            rollout = roll_out(network, problem, episodes, rngs, greedy, ask)
             values = np.array(by_step)
         else:
-            rollout = roll_out(learner.network, problem, episodes, rngs, greedy)
+            rollout = roll_out(network, problem, episodes, rngs, greedy)
             values = _values_day_by_day(problem, episodes, rollout.states, settings.plays)
         by_seed = as_floats(regrets_of(values)).unflatten(1, (seeds, -1)).transpose(0, 1)
-        regrets = learner.network.heads.by_action(by_seed.flatten(1, 2).to(learner.device))
+        regrets = network.heads.by_action(by_seed.flatten(1, 2).to(learner.device))
         regrets = regrets.flatten(0, 1).contiguous()
         lost = regrets.gather(-1, rollout.actions.flatten(1)[..., None]).reshape(seeds, -1).sum(1)
-        labelled = LabelledStates(
-            rollout.inputs[:, :-1].flatten(1, 2), rollout.action_masks.flatten(1, 2), regrets
-        )
-        return labelled, lost.cpu().numpy() * seeds / len(episodes)
+        seen = (rollout.inputs[:, :-1].flatten(1, 2), rollout.action_masks.flatten(1, 2))
+        memory.add(LabelledStates(*seen, regrets / problem.usual_reward), network.heads.members)
+        return lost.cpu().numpy() * seeds / len(episodes)
 
 
 def _values_day_by_day(
@@ -157,19 +156,6 @@ def _planners_view(simulator: Simulator, problem: Problem, planner: Agent) -> Vi
         forecast=partial(future, simulator.now.step),
         feeder=simulator.feeder.reading if simulator.feeder else None,
     )
-
-
-def _batches(
-    kept: deque[LabelledStates], updates: int, batch_size: int, rng: np.random.Generator
-) -> list[LabelledStates]:
-    """Each batch takes as many samples from every round, so from every home of a fleet."""
-    shape = (updates, -(-batch_size // len(kept)))
-    parts = []
-    for labelled in kept:
-        picks = torch.from_numpy(rng.integers(labelled.inputs.shape[1], size=shape).ravel())
-        parts.append([t.index_select(1, picks.to(t.device)).unflatten(1, shape) for t in labelled])
-    columns = [torch.cat(tensors, 2).unbind(1) for tensors in zip(*parts, strict=True)]
-    return [LabelledStates(*batch) for batch in zip(*columns, strict=True)]
 
 
 def _loss(actor: StackedMlp, batch: LabelledStates, softness: float) -> Tensor:

@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman and others, 2017), for all heads and seeds at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,14 @@ from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rn
 from smarthome.agents.learning.credit import MarginalBill, StoredWorth, shared_channels
 from smarthome.agents.learning.ppo import losses
 from smarthome.agents.learning.ppo.descent import Descent
-from smarthome.agents.learning.ppo.network import ActorCritic, PpoPolicy
-from smarthome.agents.learning.ppo.rollout import Rollout, draw_round, roll_out
+from smarthome.agents.learning.ppo.memory import SampleMemory
+from smarthome.agents.learning.ppo.network import ActorCritic, Heads
+from smarthome.agents.learning.ppo.policy import PpoPolicy, actor_critic
+from smarthome.agents.learning.ppo.rollout import Rollout, draw_episodes, roll_out
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.agents.learning.ppo.shaping import potentials
 from smarthome.homes.episodes import Episodes
+from smarthome.homes.fleet import changed, draw_changes
 from smarthome.homes.home import Home
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
@@ -35,6 +39,15 @@ class Samples(NamedTuple):
     actions: Tensor
     advantages: Tensor
     targets: Tensor  # for the value network, in its own scale
+    counted: Tensor  # 1, or 0 in the batch of a kind that no home of the round has
+
+
+class Played(NamedTuple):
+    """The episodes of one home."""
+
+    twins: list[Tensor]  # `Samples`, each as [seeds × heads, samples, twins, ...]
+    members: list[int]  # each head's network
+    returns: Array  # [seeds]
 
 
 class PpoLearner(Learner):
@@ -50,26 +63,27 @@ class PpoLearner(Learner):
     ) -> None:
         self.settings, self.problem, self.scenario = settings, problem, scenario
         self.seeds, self.device = seeds, device
-        self.network = ActorCritic(settings, problem, len(seeds), device)
+        self.network = actor_critic(settings, problem, len(seeds), device)
         self.network.initialise(seeds)
         self.actor_descent = Descent(self.network.actor, settings.optimiser, "policy")
         self.critic_descent = Descent(self.network.critic, settings.optimiser, "value")
-        clock = problem.home.clock
-        self.discount = per_step(settings.discount, clock)
-        self.gae_lambda = per_step(settings.gae_lambda, clock, TRACE_HOURS)
-        self.value_scale = settings.value_scale or VALUE_KWH * problem.usual_reward
-        heads = len(seeds) * self.network.heads.count
-        self.kl_penalty = torch.full((heads, 1, 1), settings.kl_penalty, device=device)
+        # Gives each round's home, which all seeds share.
+        self.draw_home: Callable[[np.random.Generator], tuple[Problem, Scenario]] = self._of_fleet
+        stacked = len(seeds) * self.network.actor.members
+        self.kl_penalty = torch.full((stacked, 1, 1), settings.kl_penalty, device=device)
         self.policy_rate_share = torch.ones(1, dtype=torch.float64)  # lowered after imitation
-        samples = settings.homes * problem.home.clock.steps
+        samples = self.episodes_per_round * problem.home.clock.steps
         self.batches = max(samples // max(settings.batch_size, settings.twins), 1)
 
     @property
     def episodes_per_round(self) -> int:
-        return self.settings.homes
+        return self.settings.homes * max(self.settings.drawn_homes, 1)
 
     def networks(self) -> Tensors:
         return self.network.by_seed()
+
+    def start_from(self, networks: Tensors) -> None:
+        self.network.load(networks)
 
     def state(self) -> Tensors:
         state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}
@@ -79,59 +93,82 @@ class PpoLearner(Learner):
         settings = self.settings
         shared_rng = round_rng(SHARED_SEED, round_index)
         rngs = [round_rng(seed, round_index) for seed in self.seeds]
-        days = settings.homes // settings.twins
-        problem, episodes = draw_round(
-            settings, self.problem, self.scenario, shared_rng, rngs, days, settings.twins
-        )
-        rollout = roll_out(self.network, problem, episodes, rngs)
-        samples = self._estimate_advantages(rollout, problem.home, episodes)
+        played = [self._play(shared_rng, rngs) for _ in range(settings.drawn_homes or 1)]
+        returns = np.mean([it.returns for it in played], axis=0)
 
         share = 1 - round_index / rounds if settings.anneal else 1.0
         for descent in (self.actor_descent, self.critic_descent):
             descent.resume_after(round_index * settings.epochs * self.batches)
-        for _ in range(settings.epochs):
-            for batch in self._batches(samples, shared_rng):
-                log_probs = self._improve_policy(batch, share)
-                errors = self._improve_values(batch, share)
+        for batch in self._batches(played, shared_rng):
+            log_probs = self._improve_policy(batch, share)
+            errors = self._improve_values(batch, share)
 
-        divergence = losses.divergence(log_probs, batch.log_probs).mean(1)[:, None, None]
+        by_sample = losses.divergence(log_probs, batch.log_probs) * batch.counted
+        divergence = by_sample.mean(1)[:, None, None]
         self.kl_penalty[:] = losses.adapted_penalty(self.kl_penalty, divergence, settings.kl_target)
-        earned = (rollout.rewards * rollout.weights).sum((0, 2))
         return {
-            "return": earned.reshape(len(self.seeds), -1).mean(1),
+            "return": returns,
             "loss": self._mean_by_seed(errors.square()),
             "entropy": self._mean_by_seed(-losses.expected(log_probs, log_probs)),
             "kl": self._mean_by_seed(divergence),
         }
 
+    def _play(self, shared_rng: np.random.Generator, rngs: list[np.random.Generator]) -> Played:
+        settings = self.settings
+        problem, scenario = self.draw_home(shared_rng)
+        days, network = settings.homes // settings.twins, self.network.for_home(problem)
+        episodes = draw_episodes(settings, scenario, rngs, days, settings.twins)
+        rollout = roll_out(network, problem, episodes, rngs)
+        samples = self._estimate_advantages(network, rollout, problem, episodes)
+        earned = (rollout.rewards * rollout.weights).sum((0, 2))
+        grouped = [tensor.unflatten(1, (-1, settings.twins)) for tensor in samples]
+        return Played(grouped, network.heads.members, earned.reshape(len(rngs), -1).mean(1))
+
+    def _of_fleet(self, rng: np.random.Generator) -> tuple[Problem, Scenario]:
+        if not self.settings.fleet:
+            return self.problem, self.scenario
+        home = changed(self.problem.home, draw_changes(self.problem.home, self.settings.fleet, rng))
+        return replace(self.problem, home=home), replace(self.scenario, home=home)
+
     @torch.inference_mode()
-    def _estimate_advantages(self, rollout: Rollout, home: Home, episodes: Episodes) -> Samples:
+    def _estimate_advantages(
+        self, network: ActorCritic, rollout: Rollout, problem: Problem, episodes: Episodes
+    ) -> Samples:
         """Each head's normalised advantages, and the targets of its value network."""
-        settings, inputs = self.settings, rollout.inputs
-        predicted = self.network.critic.forward(inputs.flatten(1, 2)).view(inputs.shape[:3])
-        values = predicted.transpose(0, 1) * self.value_scale
+        settings, inputs, home = self.settings, rollout.inputs, problem.home
+        discount = per_step(settings.discount, home.clock)
+        gae_lambda = per_step(settings.gae_lambda, home.clock, TRACE_HOURS)
+        value_scale = settings.value_scale or VALUE_KWH * problem.usual_reward
+        predicted = network.outputs(network.critic, inputs.flatten(1, 2)).view(inputs.shape[:3])
+        values = predicted.transpose(0, 1) * value_scale
         if home.terminates:  # a time limit is not the end of the world
             values[-1] = 0
-        rewards = self._by_head(self._credited(rollout, home, episodes))
+        rewards = self._by_head(self._credited(network.heads, rollout, home, episodes))
         if settings.shaping and not home.clock.carries_over:
             weights = np.concatenate([rollout.weights, rollout.weights[-1:]])
             by_channel = potentials(home, episodes, rollout.states) * weights
-            potential = self._by_head(by_channel @ self.network.heads.answers_for)
+            potential = self._by_head(by_channel @ network.heads.answers_for)
             potential[-1] *= not home.terminates
             rewards -= potential[:-1]
-            rewards += self.discount * potential[1:]
-        estimates = losses.advantages(rewards, values, self.discount, self.gae_lambda)
+            rewards += discount * potential[1:]
+        estimates = losses.advantages(rewards, values, discount, gae_lambda)
         estimates = losses.against_twins(estimates, settings.twins).transpose(0, 1)
-        targets = predicted[:, :-1] + estimates / self.value_scale
+        targets = predicted[:, :-1] + estimates / value_scale
         centred = estimates - estimates.mean((1, 2), keepdim=True)
         scaled = centred / (centred.square().mean((1, 2), keepdim=True).sqrt() + 1e-8)
         columns = (tensor[..., None] for tensor in (rollout.actions, scaled, targets))
-        tensors = (inputs[:, :-1], rollout.action_masks, rollout.log_probs, *columns)
+        tensors = (
+            inputs[:, :-1],
+            rollout.action_masks,
+            rollout.log_probs,
+            *columns,
+            torch.ones_like(scaled),
+        )
         return Samples(*(tensor.flatten(1, 2).contiguous() for tensor in tensors))
 
-    def _credited(self, rollout: Rollout, home: Home, episodes: Episodes) -> Array:
+    def _credited(self, heads: Heads, rollout: Rollout, home: Home, episodes: Episodes) -> Array:
         """Weighted rewards [steps, seeds × homes, heads]."""
-        heads, shared = self.network.heads, shared_channels(home)
+        shared = shared_channels(home)
         weighted = rollout.rewards * rollout.weights
         if self.settings.credit == "marginal" and shared and heads.joint is None:
             bill, weighted[..., shared] = MarginalBill(home, episodes), 0
@@ -147,16 +184,30 @@ class PpoLearner(Learner):
             credited += gained if heads.joint is None else gained.sum(-1, keepdims=True)
         return credited
 
-    def _batches(self, samples: Samples, rng: np.random.Generator) -> Iterator[Samples]:
-        """One epoch. Twins stay side by side."""
-        grouped = [tensor.unflatten(1, (-1, self.settings.twins)) for tensor in samples]
-        order = torch.from_numpy(rng.permutation(grouped[0].shape[1])).to(self.device)
-        for picks in order.tensor_split(self.batches):
-            yield Samples(*(tensor.index_select(1, picks).flatten(1, 2) for tensor in grouped))
+    def _batches(self, played: list[Played], rng: np.random.Generator) -> Iterator[Samples]:
+        """Those of every epoch. Twins stay side by side."""
+        settings, twins = self.settings, played[0].twins
+        if settings.network.heads == "kind":  # a network's samples come from any number of heads
+            most = np.bincount(
+                [member for it in played for member in it.members],
+                [it.twins[0].shape[1] for it in played for _ in it.members],
+            ).max()
+            memory = SampleMemory(self.network.actor, int(most))
+            while played:  # each is let go once it is copied
+                memory.add(*played.pop()[:2])
+            for _ in range(settings.epochs * self.batches):
+                batch = memory.batch(max(settings.batch_size // settings.twins, 1), rng)
+                yield Samples(*(tensor.flatten(1, 2) for tensor in batch))
+            return
+        for _ in range(settings.epochs):
+            order = torch.from_numpy(rng.permutation(twins[0].shape[1])).to(self.device)
+            for picks in order.tensor_split(self.batches):
+                yield Samples(*(tensor.index_select(1, picks).flatten(1, 2) for tensor in twins))
 
     def _improve_policy(self, batch: Samples, share: float) -> Tensor:
         settings = self.settings
-        log_probs = (self.network.actor.forward(batch.inputs) + batch.action_masks).log_softmax(-1)
+        logits = self.network.actor.forward(batch.inputs)
+        log_probs = (logits + batch.action_masks).log_softmax(-1)
         loss = losses.clipped_loss(
             log_probs, batch.log_probs, batch.actions, batch.advantages, settings.clip
         )
@@ -165,14 +216,14 @@ class PpoLearner(Learner):
         if settings.kl_penalty:
             loss = loss + self.kl_penalty[..., 0] * losses.divergence(log_probs, batch.log_probs)
         rate = share * float(self.policy_rate_share) * settings.learning_rate
-        self.actor_descent.step(loss, rate)
+        self.actor_descent.step(loss * batch.counted, rate)
         return log_probs.detach()
 
     def _improve_values(self, batch: Samples, share: float) -> Tensor:
         twins = self.settings.twins
         errors = (self.network.critic.forward(batch.inputs) - batch.targets)[..., 0]
         # Advantages compare twins, so only differences between their values need to be learned.
-        relative = losses.against_twins(errors, twins)
+        relative = losses.against_twins(errors, twins) * batch.counted
         self.critic_descent.step(errors * relative / 2, share * self.settings.learning_rate)
         return relative.detach()
 

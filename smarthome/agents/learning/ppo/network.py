@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from smarthome.agents.base import Problem
-from smarthome.agents.learning.base import InputScaling, Policy, Tensors
+from smarthome.agents.learning.base import InputScaling, Tensors
 from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.homes.home import HOME, Home
@@ -28,7 +28,9 @@ FIRST_POLICY_GAIN = 0.01  # starts the policy near uniform
 class Heads:
     """What each head sees, chooses and answers for."""
 
-    def __init__(self, network: PpoNetworkSettings, problem: Problem, device: str = "cpu") -> None:
+    def __init__(
+        self, network: PpoNetworkSettings, problem: Problem, device: str = "cpu", actions: int = 0
+    ) -> None:
         home = problem.home
         self.sees_weights = network.preferences_input
         self.masks_illegal = home.enforcement == "strong"
@@ -37,40 +39,30 @@ class Heads:
             torch.tensor(joint_settings(home.setting_counts), device=device) if is_joint else None
         )
         counts = home.setting_counts if self.joint is None else (len(self.joint),)
-        self.count, self.actions = len(counts), max(counts)
+        self.count, self.actions = len(counts), actions or max(counts)
+        self.members = list(range(self.count))  # the network of each
         exists = np.arange(self.actions) < np.array(counts)[:, None, None]
         self._exists = torch.tensor(exists, device=device)
         self.answers_for = np.ones((len(home.channels), 1)) if is_joint else _answers_for(home)
 
         owners = [None] if is_joint else list(home.appliances)
-        seen = [self._columns_of(owner, problem) for owner in owners]
+        features = len(problem.observer.names)
+        zero = features + self.sees_weights * len(home.channels)
+        seen = [[*columns_of(owner, problem), *range(features, zero)] for owner in owners]
         self.width = max(map(len, seen))
         # A head with fewer inputs is padded with the constant 0 that `inputs` appends.
-        zero = len(problem.observer.names) + self.sees_weights * len(home.channels)
         padded = [columns + [zero] * (self.width - len(columns)) for columns in seen]
         self._columns = torch.tensor(padded, device=device).flatten()
 
-    def _columns_of(self, owner: str | None, problem: Problem) -> list[int]:
-        """An appliance whose prospects are observed needs no sensors but its own."""
-        names = problem.observer.names
-        alone = f"{owner}.{PROSPECT_SENSORS}" in problem.observer.sensors and not (
-            problem.home.contracts or problem.home.tariff.billing == "net"
-        )
-        unread = problem.observer.superseded | _others_states(owner, problem)
-        columns = [
-            index
-            for index, name in enumerate(names)
-            if (name.startswith(f"{owner}.") if alone else name not in unread)
-        ]
-        weights = range(len(names), len(names) + self.sees_weights * len(problem.home.channels))
-        return [*columns, *weights]
-
     def inputs(self, scaled: Tensor, weights: Tensor) -> Tensor:
         """[seeds, homes, features or channels] -> [seeds × heads, homes, width]."""
+        chosen = self._chosen(scaled, weights).clamp(-INPUT_LIMIT, INPUT_LIMIT)
+        return chosen.unflatten(-1, (self.count, self.width)).transpose(1, 2).flatten(0, 1)
+
+    def _chosen(self, scaled: Tensor, weights: Tensor) -> Tensor:
         parts = [scaled, weights] if self.sees_weights else [scaled]
         seen = torch.cat([*parts, torch.zeros_like(scaled[..., :1])], -1)
-        chosen = seen.index_select(-1, self._columns).clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        return chosen.unflatten(-1, (self.count, self.width)).transpose(1, 2).flatten(0, 1)
+        return seen.index_select(-1, self._columns)
 
     def by_action(self, by_setting: Tensor) -> Tensor:
         """[seeds, homes, appliances, settings] -> [seeds, heads, homes, actions].
@@ -84,16 +76,27 @@ class Heads:
 
     def action_mask(self, legal: Tensor) -> Tensor:
         """What to add to the logits: [seeds × heads, homes, actions], given `legal` by seed."""
+        blocked = (~self._exists).expand(legal.shape[0], -1, legal.shape[1], -1)
         if self.masks_illegal:
-            blocked = self.by_action((~legal).float()) > 0
-        else:
-            blocked = (~self._exists).expand(legal.shape[0], -1, legal.shape[1], -1)
+            blocked = blocked | (self.by_action((~legal).float()) > 0)
         return blocked.flatten(0, 1).float() * BLOCKED_LOGIT
 
     def settings(self, actions: Tensor) -> Tensor:
         """[seeds × heads, homes] -> [seeds × homes, appliances]."""
         by_home = actions.unflatten(0, (-1, self.count)).transpose(1, 2).flatten(0, 1)
         return by_home if self.joint is None else self.joint[by_home[:, 0]]
+
+
+def columns_of(owner: str | None, problem: Problem) -> list[int]:
+    """What it reads of the observation. With its prospects it needs no sensors but its own."""
+    shares_a_cost = problem.home.contracts or problem.home.tariff.billing == "net"
+    alone = f"{owner}.{PROSPECT_SENSORS}" in problem.observer.sensors and not shares_a_cost
+    unread = problem.observer.superseded | _others_states(owner, problem)
+    return [
+        index
+        for index, name in enumerate(problem.observer.names)
+        if (name.startswith(f"{owner}.") if alone else name not in unread)
+    ]
 
 
 def _others_states(owner: str | None, problem: Problem) -> set[str]:
@@ -123,12 +126,20 @@ def _answers_for(home: Home) -> Array:
 
 class ActorCritic:
     def __init__(self, settings: PpoSettings, problem: Problem, seeds: int, device: str) -> None:
-        network = settings.network
-        self.heads = heads = Heads(network, problem, device)
+        self.heads = Heads(settings.network, problem, device)
+        self._read(settings, problem, seeds, device)
+        self._build(settings, seeds, self.heads.count, device)
+
+    def _build(self, settings: PpoSettings, seeds: int, members: int, device: str) -> None:
+        sizes, activation = (
+            (self.heads.width, *settings.network.hidden),
+            settings.network.activation,
+        )
+        self.actor = StackedMlp(seeds, members, (*sizes, self.heads.actions), device, activation)
+        self.critic = StackedMlp(seeds, members, (*sizes, 1), device, activation)
+
+    def _read(self, settings: PpoSettings, problem: Problem, seeds: int, device: str) -> None:
         self.scaling = InputScaling(problem, seeds, device)
-        sizes, activation = (heads.width, *network.hidden), network.activation
-        self.actor = StackedMlp(seeds, heads.count, (*sizes, heads.actions), device, activation)
-        self.critic = StackedMlp(seeds, heads.count, (*sizes, 1), device, activation)
         names, owners = problem.observer.names, problem.home.appliances
         read = [f"{owner}.{key}" for key in (RULE_SENSOR, URGENCY_SENSOR) for owner in owners]
         self._rule_prior = settings.rule_prior * set(read).issubset(names)
@@ -144,11 +155,26 @@ class ActorCritic:
             mlp.biases[-1].zero_()
 
     def by_seed(self) -> Tensors:
-        return self.scaling.by_seed() | {
+        return self.scaling.by_seed() | self._layers()
+
+    def _layers(self) -> Tensors:
+        return {
             f"{role}.{name}": tensor.detach()
             for role, mlp in (("policy", self.actor), ("value", self.critic))
             for name, tensor in mlp.by_seed().items()
         }
+
+    def load(self, networks: Tensors) -> None:
+        for name, tensor in self.by_seed().items():
+            tensor.copy_(networks[name])
+
+    def for_home(self, problem: Problem) -> "ActorCritic":
+        """The same weights, as they serve another home of a fleet."""
+        return self
+
+    def outputs(self, stack: StackedMlp, inputs: Tensor) -> Tensor:
+        """Of `actor` or `critic`, for [seeds × heads, samples, width]."""
+        return stack.forward(inputs)
 
     def inputs(self, observation: Tensor, weights: Tensor) -> Tensor:
         return self.heads.inputs(self.scaling(observation), weights)
@@ -164,20 +190,3 @@ class ActorCritic:
         is_ruled = observation.index_select(-1, self._rules).unsqueeze(-1) == self._settings
         logits = is_ruled * (self._rule_prior * (1 + urgency)).unsqueeze(-1)
         return action_mask + self.heads.by_action(logits).flatten(0, 1)
-
-
-class PpoPolicy(Policy):
-    """Takes each head's most likely action."""
-
-    def __init__(self, settings: PpoSettings, problem: Problem, networks: Tensors) -> None:
-        super().__init__()
-        self.network = ActorCritic(settings, problem, 1, "cpu")
-        self.uses_weights = settings.network.preferences_input
-        for name, tensor in self.network.by_seed().items():
-            tensor.copy_(networks[name])
-
-    def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
-        network = self.network
-        logits = network.actor.forward(network.inputs(observation[None], weights[None]))
-        added = network.with_prior(network.heads.action_mask(legal[None]), observation[None])
-        return network.heads.settings((logits + added).argmax(-1))

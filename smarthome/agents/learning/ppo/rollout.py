@@ -15,7 +15,6 @@ from smarthome.agents.learning.ppo.network import ActorCritic
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.homes.appliances.base import State
 from smarthome.homes.episodes import Episodes
-from smarthome.homes.fleet import changed, draw_changes
 from smarthome.homes.simulator import Simulator, Transition
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
@@ -35,24 +34,19 @@ class Rollout(NamedTuple):
     transitions: list[Transition]
 
 
-def draw_round(
+def draw_episodes(
     settings: PpoSettings,
-    problem: Problem,
     scenario: Scenario,
-    shared_rng: np.random.Generator,
     rngs: Sequence[np.random.Generator],
     days: int,
     twins: int,
-) -> tuple[Problem, Episodes]:
-    """The round's home, which all seeds share, and `days` × `twins` episodes for each seed."""
-    if settings.fleet:
-        home = changed(problem.home, draw_changes(problem.home, settings.fleet, shared_rng))
-        problem, scenario = replace(problem, home=home), replace(scenario, home=home)
+) -> Episodes:
+    """`days` × `twins` episodes for each seed."""
     drawn = [settings.variety.applied(scenario.draw(rng, days), rng) for rng in rngs]
     episodes = Episodes.concatenate(drawn).take(np.repeat(np.arange(len(rngs) * days), twins))
     # Taking along the last axis leaves each episode's steps adjacent, and a step reads across them.
     signals = {name: np.ascontiguousarray(values) for name, values in episodes.signals.items()}
-    return problem, replace(episodes, signals=signals)
+    return replace(episodes, signals=signals)
 
 
 @torch.inference_mode()
@@ -87,7 +81,7 @@ def roll_out(
             legal = torch.from_numpy(simulator.legal()).unflatten(0, by_seed)
             action_mask = heads.action_mask(legal.to(device))
         added = network.with_prior(action_mask, observation)
-        log_probs = (network.actor.forward(inputs) + added).log_softmax(-1)
+        log_probs = (network.outputs(network.actor, inputs) + added).log_softmax(-1)
         actions = sampled(log_probs, chance)
         if greedy is not None:
             actions = torch.where(greedy, log_probs.argmax(-1), actions)

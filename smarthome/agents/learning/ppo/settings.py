@@ -22,10 +22,15 @@ BatchedHomes = Annotated[int, Ge(1), Le(16_384)]
 class PpoNetworkSettings(Settings):
     """The shape of both the policy and the value network."""
 
-    heads: Literal["appliance", "joint"]  # a network for each appliance, or one over joint actions
+    # A network for each appliance, for each kind of appliance, or one over joint actions.
+    heads: Literal["appliance", "kind", "joint"]
     hidden: HiddenSizes
     activation: Literal["relu", "tanh"]
     preferences_input: bool = False  # the weights are inputs too
+
+    def __post_init__(self) -> None:
+        if self.heads == "kind" and self.preferences_input:
+            raise SmarthomeError("preferences_input needs heads=appliance or heads=joint")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,12 +55,16 @@ class PpoSettings(LearnerSettings):
     value_scale: Positive | None  # the return that a value network's output of 1 stands for
     variety: Augmentation = field(default_factory=Augmentation)
     fleet: Ranges = field(default_factory=dict)  # each round trains in a home drawn from these
+    # Or in so many, each with some of this home's devices, and a tariff and a step of its own.
+    drawn_homes: Annotated[int, Ge(0), Le(64)] = 0
 
     shaping_keys: ClassVar[tuple[str, ...]] = ("network",)
 
     def __post_init__(self) -> None:
         if self.homes % self.twins:
             raise SmarthomeError(f"homes={self.homes} must be a multiple of twins={self.twins}")
+        if self.drawn_homes and (self.network.heads != "kind" or self.fleet):
+            raise SmarthomeError("drawn_homes needs network.heads=kind, and no fleet")
 
     def check(self, home: Home) -> None:
         joint_actions = math.prod(home.setting_counts)
@@ -63,6 +72,10 @@ class PpoSettings(LearnerSettings):
             raise SmarthomeError(
                 f"it has {joint_actions:,} joint actions and the limit is {MOST_JOINT_ACTIONS:,}; "
                 "use agent.network.heads=appliance"
+            )
+        if self.drawn_homes and not home.outlook:
+            raise SmarthomeError(
+                "drawn_homes needs env.carry_over and env.outlook, as in env=any_home"
             )
         check_ranges(home, self.fleet, "agent.fleet")
 
@@ -81,7 +94,7 @@ def inexact_teacher(home: Home) -> MpcSettings | None:
     """A quick `mpc`, unless the episodes are separate and the exact planner applies."""
     if not (home.clock.carries_over or OptimalSettings().obstacle(home)):
         return None
-    quick = DecompositionSettings(replan_hours=4, scenarios=0)
+    quick = DecompositionSettings(replan_hours=8, scenarios=0)
     return MpcSettings(method="decomposition", decomposition=quick)
 
 

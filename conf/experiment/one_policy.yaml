@@ -1,0 +1,24 @@
+# @package _global_
+# One policy for any home: it imitates the planner and then runs PPO, always in newly drawn homes.
+defaults:
+  - override /agent: one_policy
+  - override /env: any_home
+  - override /transfer: planner
+
+agent:
+  drawn_homes: 6
+  homes: 96
+  keep: last
+  epochs: 1
+transfer:
+  rounds: 150
+  plays: 1
+  kept_rounds: 100
+  updates: 30
+  batch_size: 256
+  learning_rate: 0.005
+train:
+  episodes: 69120
+eval:
+  episodes: 7
+  optimum: false
