@@ -81,6 +81,13 @@ def test_a_parameter_is_held_to_the_range_that_training_met():
     assert not torch.equal(inputs_at(12), inputs_at(14))
 
 
+def test_an_appliance_with_prospects_reads_no_parameters():
+    config, world = world_of("env=nrel_home")
+    by_kind = actor_critic(config.agent, world.problem, 1, "cpu")
+    by_appliance = actor_critic(configure(["agent=ppo"]).agent, world.problem, 1, "cpu")
+    assert by_kind.heads.width == by_appliance.heads.width
+
+
 def test_a_shorter_menu_takes_the_nearest_settings():
     config, world = world_of(*FLAT)
     trained = random_network(config, world.problem)

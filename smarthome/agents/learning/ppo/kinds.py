@@ -23,6 +23,7 @@ from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import Adjustable, Appliance
 from smarthome.homes.fleet import numbers
+from smarthome.homes.observation import PROSPECT_SENSORS
 from smarthome.schema import Array
 
 
@@ -57,6 +58,9 @@ def named_inputs(owner: str, problem: Problem) -> NamedInputs:
     for column in columns_of(owner, problem):
         first, dot, rest = names[column].partition(".")
         sensors[column] = f"{roles.get(first, first)}.{rest}" if dot else first
+    if f"{owner}.{PROSPECT_SENSORS}" in problem.observer.sensors:
+        # They hold its parameters already. Beside them, imitation learns its first homes by heart.
+        return NamedInputs(sensors, {}, {})
     values = {"step_hours": home.clock.step_hours, "usual_price": problem.usual_reward}
     for key, value in numbers(home).items():
         first, _, rest = key.partition(".")
