@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import gymnasium
@@ -16,6 +17,8 @@ import torch
 from stable_baselines3 import DQN
 
 import smarthome
+from smarthome.agents.learning.base import torch_threads
+from smarthome.agents.learning.dqn.learner import QLearner
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 from smarthome.homes.simulator import Simulator
@@ -60,6 +63,37 @@ def simulator_alone(episodes: int = 100) -> float:
     return min(passes)
 
 
+def gradient_steps() -> tuple[float, float]:
+    """From given targets: written out, and by autograd with the fused Adam of `torch.optim`."""
+    config = configure([])
+    world = build_world(config)
+    written, auto = (
+        QLearner(config.agent, world.problem, world.training, [0], "cpu") for _ in range(2)
+    )
+    given = written.network.encoder.inputs(torch.randn(1, 32, FEATURES))
+    actions, targets = torch.randint(ACTIONS, (1, ADVISORS, 32, 1)), torch.randn(1, ADVISORS, 32, 1)
+    mlp = auto.network.online
+    mlp.weights, mlp.biases = (
+        [tensor.clone().requires_grad_() for tensor in part] for part in (mlp.weights, mlp.biases)
+    )
+    adam = torch.optim.Adam([*mlp.weights, *mlp.biases], fused=True)
+
+    def by_hand() -> None:
+        with torch.inference_mode():
+            written.network.fit(given, actions, targets, written.optimiser.gradient)
+            written.optimiser.step(1000, 0.001)
+
+    def by_autograd() -> None:
+        adam.zero_grad()
+        values = auto.network.values(mlp, given).gather(-1, actions)
+        torch.nn.functional.mse_loss(values, targets).backward()
+        adam.step()
+
+    with torch_threads(1):
+        laps = [[timeit.timeit(f, number=50) for f in (by_hand, by_autograd)] for _ in range(60)]
+    return tuple(np.min(laps, axis=0) / 50)
+
+
 def six_dqns() -> list[DQN]:
     return [
         DQN(
@@ -96,7 +130,9 @@ def rejax(seeds: int, episodes: int) -> float:
 
 def rows() -> list[tuple[str, float, str, float]]:
     one_seed, peer = ours(1, FULL_EPISODES), rejax(1, FULL_EPISODES)
+    by_hand, by_autograd = gradient_steps()
     return [
+        ("A gradient step", by_hand, "autograd and torch.optim", by_autograd),
         ("A step of six DQNs", one_seed, "Stable-Baselines3", stable_baselines()),
         ("A step of six DQNs", one_seed, "rejax", peer),
         ("The same, less our simulator", one_seed - simulator_alone(), "rejax", peer),

@@ -9,9 +9,10 @@ aggregation: sum
 weighted_rewards: true
 credit: marginal
 shaping: true
+rule_margin_kw: 0.03
 
 network:
-  hidden: [64, 64]
+  hidden: [32, 32]
   form: per_action
   shared_trunk: true
   trunk_for_each: appliance
@@ -26,19 +27,19 @@ variety: {own: 0.5, scheduled: 0.15, turnover: 0.5, turnover_steps: 8}
 homes: 128
 skip_disturbed: true
 twins: 4
-common_error_share: 0.05
-updates_per_step: 1
+common_error_share: 0.02
+updates_per_step: 2
 optimiser: soap
 batch_size: 256
-replay_size: 24576
+replay_size: 73728
 learning_rate: 0.004
 final_learning_rate_share: 0
 reward_scale: null
-error_limit: 3
+error_limit: 0.3
 summed_error_share: 0.9
 discount: null
 double: false
 l2: 0
 target_every_steps: 1
 target_smoothing: 0.2
-epsilon: {start: 1, decay: 0.997, end: 0.1}
+epsilon: {start: null, decay: 0.997, end: null}

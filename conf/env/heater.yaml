@@ -63,16 +63,9 @@ agents:
     target_smoothing: 0.01
     epsilon: {decay: 0.995, end: 0.1}
   adaptive_madrl:
-    default_episodes: 25600
-    homes: 256
-    updates_per_step: 3
-    variety: {own: 0.3, scheduled: 0.3}
-    reward_scale: 0.3
-    error_limit: 0.3
     # The hour shows when the day is over, and nothing after it is scored.
     discount: 1
     day_end_discount: 0
-    epsilon: {decay: 0.98, end: 0.2}
   ppo:
     default_episodes: 40000
     discount: 0.9

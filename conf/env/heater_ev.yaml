@@ -87,12 +87,12 @@ agents:
     homes: 512
     updates_per_step: 3
     batch_size: 512
-    replay_size: 73728
+    common_error_share: 0.05
     learning_rate: 0.008
     reward_scale: 0.02
     error_limit: 0.6
     discount: 0.985
-    epsilon: {decay: 0.995, end: 0.2}
+    epsilon: {decay: 0.995}
     # The observation does not tell the day, and one midnight in three ends the episode.
     day_end_discount: 0.72
   ppo:

@@ -116,15 +116,6 @@ agents:
     epsilon: {end: 0.1}
   independent_dqn: *dqn
   centralized_dqn: *dqn
-  adaptive_madrl:
-    default_episodes: 7680
-    variety: {own: 0.2}
-    replay_size: 36864
-    learning_rate: 0.003
-    reward_scale: 0.05
-    error_limit: 1
-    discount: 1
-    epsilon: {decay: 0.995, end: 0.15}
   ppo:
     default_episodes: 6400
     discount: 1

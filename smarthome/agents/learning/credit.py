@@ -82,9 +82,11 @@ class StoredWorth:
     price, so a discount no longer pays a learner to put off what it must buy in any case.
     """
 
-    def __init__(self, home: Home, episodes: Episodes) -> None:
+    def __init__(self, home: Home, episodes: Episodes, cents_per_kwh: Array | None = None) -> None:
+        """`cents_per_kwh` [appliances] replaces the window's price."""
         self._appliances, self._now = home.appliances, StoredEnergy(home, episodes).now
-        self._cents_per_kwh = np.reshape(appliance_rate(home, self._now.signals), (-1, 1))
+        mean_price = np.reshape(appliance_rate(home, self._now.signals), (-1, 1))
+        self._cents_per_kwh = mean_price if cents_per_kwh is None else cents_per_kwh
         payers = [HOME if home.tariff.billing == "net" else name for name in home.appliances]
         self.channels = [home.channel_index[payer, "energy"] for payer in payers]
         # Counted from a usual state, so that a change of weights moves it little.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from smarthome.agents.base import Problem
 from smarthome.agents.learning.credit import MarginalBill, StoredWorth
 from smarthome.agents.learning.dqn.layout import Advisors
 from smarthome.agents.learning.dqn.settings import QSettings
@@ -14,14 +15,27 @@ def is_shaped(settings: QSettings, home: Home) -> bool:
     return settings.shaping and home.clock.carries_over
 
 
+def stored_prices(problem: Problem) -> Array:
+    """What shaping pays each appliance for a stored kWh. It is the same in every window.
+
+    A worth that hangs on what an advisor cannot see pays it to go round in circles. A room's hangs
+    on the window's season: a cold room suggests that warmth counts, and a warm one coolness.
+    """
+    is_room = [appliance.conditions_rooms for appliance in problem.home.appliances.values()]
+    return np.where(is_room, 0.0, problem.usual_reward)
+
+
 class Claims:
-    def __init__(self, settings: QSettings, advisors: Advisors, simulator: Simulator) -> None:
+    def __init__(
+        self, settings: QSettings, problem: Problem, advisors: Advisors, simulator: Simulator
+    ) -> None:
         self._advisors, self._simulator = advisors, simulator
         home, episodes = simulator.home, simulator.episodes
         is_marginal = settings.credit == "marginal" and advisors.has_shares
         self._bill = MarginalBill(home, episodes) if is_marginal else None
-        self._worth = StoredWorth(home, episodes) if is_shaped(settings, home) else None
-        if self._worth:
+        self._worth = None
+        if is_shaped(settings, home):
+            self._worth = StoredWorth(home, episodes, stored_prices(problem))
             self._cents = self._worth.cents(simulator.states)
             owners = np.arange(len(home.appliances))[:, None] * (advisors.joint is None)
             channels = np.array(self._worth.channels)[:, None]

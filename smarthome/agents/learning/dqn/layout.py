@@ -111,7 +111,7 @@ class Layout:
         self.foresight = Foresight(home, observer.names, network.foresight_hours)
         self._home, self.features, self._unread = home, observer.names, observer.superseded
         self.hour_column = None
-        if network.one_hot_hour and "hour" in observer.names:
+        if network.one_hot_hour and "hour" in observer.names and "time" not in observer.sensors:
             self.hour_column = observer.names.index("hour")
         self._clock = [f"hour.{hour}" for hour in range(HOURS) if self.hour_column is not None]
         self._preferences = {
@@ -153,6 +153,8 @@ class Layout:
             # Leaving out the other appliances keeps a trunk's size apart from the home's.
             others, presence = self._home.appliances.keys() - {actor}, presence_sensors(self._home)
             names = [n for n in names if n.partition(".")[0] not in others or n in presence]
+            if self._home.outlook and not self._home.appliances[actor].needs_weather:
+                names = [name for name in names if name != "outdoor_c"]  # a new season upsets it
         return names + [name for name, owner in self._preferences.items() if actor in (owner, HOME)]
 
     def _check(self, sees: dict[str, tuple[str, ...]], sensors: Iterable[str]) -> None:

@@ -21,6 +21,8 @@ from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.weights.base import Schedule, Situation
 
+FIRST_OUTPUT_GAIN = 0.01
+
 
 class Observed(NamedTuple):
     """What the learner sees of its homes, each [seeds × homes, ...]."""
@@ -45,6 +47,9 @@ class QLearner(Learner):
         self.seeds, self.device = seeds, device
         self.network = network = QNetwork(settings, problem, len(seeds), device)
         network.online.initialise(seeds)
+        if network.encoder.prior:  # so that it starts as the rule
+            network.online.weights[-1].mul_(FIRST_OUTPUT_GAIN)
+            network.online.biases[-1].zero_()
         self.target = network.online.zeros_like()
         self.target.flat.copy_(network.online.flat)
         self.optimiser = (Soap if settings.optimiser == "soap" else Adam)(network.online)
@@ -80,21 +85,22 @@ class QLearner(Learner):
     @torch.inference_mode()
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
         settings, home, advisors = self.settings, self.problem.home, self.network.advisors
-        plan = Round(settings, self.scenario, self.seeds, round_index, len(advisors.actors))
+        actors, has_prior = len(advisors.actors), self.network.encoder.prior is not None
+        plan = Round(settings, self.scenario, self.seeds, round_index, actors, has_prior)
         each = settings.updates_per_step
         picks = self.replay.picks(plan.replay_shares, plan.steps.repeat(each), settings.twins)
         rows = iter(picks.unbind())
         rates = learning_rate(settings, plan.steps / (max(rounds, 1) * len(plan.steps))).tolist()
 
         simulator, in_force = Simulator(home, plan.episodes), None
-        claims = Claims(settings, advisors, simulator)
+        claims = Claims(settings, self.problem, advisors, simulator)
         earned = np.zeros((simulator.homes, len(home.channels)))
         errors = torch.zeros(len(self.seeds), 1)
         for index, schedule in enumerate(plan.schedules(self.problem)):
             # Weights change between two transitions, so that no advisor learns to expect them.
             if schedule is not in_force:
                 in_force, seen = schedule, self._observe(simulator, schedule)
-            actions = self._act(seen, plan.explores[index], plan.choices[index])
+            actions = self._act(seen, plan, index)
             transition = simulator.step(advisors.settings(actions))
             earned += transition.rewards * seen.weights[:, : earned.shape[1]]
             before, seen = seen, self._observe(simulator, schedule)
@@ -160,6 +166,7 @@ class QLearner(Learner):
         if settings.bootstrap == "agnostic":
             return q_values.mean_value(values, network.for_advisors(blocked))
         judged = network.values(network.online, inputs) if settings.double else values
+        judged = network.encoder.favoured(judged, batch.next_observation)
         if settings.bootstrap == "egocentric":
             return values.gather(-1, q_values.best_action(judged, network.for_advisors(blocked)))
         chosen = network.choose(judged, batch.next_weights, blocked)
@@ -184,11 +191,14 @@ class QLearner(Learner):
             weights = np.hstack([weights, _by_home(encoder.total_weights(foreseen).mT)])
         return Observed(_by_home(columns), weights, legal)
 
-    def _act(self, seen: Observed, explores: Array, choices: Array) -> Array:
-        """[seeds × homes, actors]: the greedy action, or a random one where `explores`."""
+    def _act(self, seen: Observed, plan: Round, index: int) -> Array:
+        """[seeds × homes, actors]: the vote's action, or a random one where the plan explores."""
+        explores, choices, gumbel = plan.explores[index], plan.choices[index], None
+        if self.network.encoder.prior:
+            gumbel = as_floats(plan.gumbel(self.network.actions)).to(self.device)
         columns, weights = self._by_seed(seen.columns), self._by_seed(seen.weights)
         blocked = self._blocked(self._by_seed(seen.legal) if seen.legal.size else None)
-        greedy = self.network.greedy(columns, weights, blocked).cpu().numpy()
+        greedy = self.network.greedy(columns, weights, blocked, gumbel).cpu().numpy()
         actions = greedy.swapaxes(1, 2).reshape(explores.shape)
         if not explores.any():
             return actions

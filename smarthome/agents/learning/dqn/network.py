@@ -53,6 +53,11 @@ class QNetwork:
 
         network = settings.network
         self.encoder = Encoder(settings, problem, layout, seeds, device)
+        self._error_limits = None
+        if settings.error_limit:
+            widths = self.encoder.prior.error_widths if self.encoder.prior else [1.0]
+            limits = np.broadcast_to(settings.error_limit * np.array(widths), len(advisors.actors))
+            self._error_limits = self._tensor(limits[None, :, None, None]).float()
         trunk_of = [trunk for trunk, heads in enumerate(layout.heads.values()) for _ in heads]
         _, is_head = padded_groups(np.array(trunk_of))
         self.heads_each = is_head.shape[1]
@@ -119,15 +124,15 @@ class QNetwork:
 
     def _loss_gradient(self, errors: Tensor, counts: Tensor | None, gains: Tensor | None) -> Tensor:
         """Of half the mean squared error, unless the settings limit errors or sum them."""
-        limit, share = self.settings.error_limit, self.settings.summed_error_share
+        limits, share = self._error_limits, self.settings.summed_error_share
         if self.settings.twins > 1:
             ignored = 1 - self.settings.common_error_share
             errors = q_values.less_common_part(errors, counts, self.settings.twins, ignored)
         elif counts is not None:
             errors = errors * counts
-        gradient = q_values.limited(errors, limit)
+        gradient = q_values.limited(errors, self.for_advisors(limits))
         if share and self.settings.advisors == "objective":
-            summed = q_values.limited(self.sum_by_actor(errors), limit)
+            summed = q_values.limited(self.sum_by_actor(errors), limits)
             gradient = gradient.lerp(summed.index_select(1, self.actor_of), share)
         return (gradient if gains is None else gradient * gains) / _number(errors.shape[2])
 
@@ -192,9 +197,13 @@ class QNetwork:
         votes = self.weighted(values, weights)
         return self.sum_by_actor(votes) if self.settings.advisors == "objective" else votes
 
-    def greedy(self, columns: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
+    def greedy(
+        self, columns: Tensor, weights: Tensor, blocked: Tensor | None, gumbel: Tensor | None = None
+    ) -> Tensor:
         values = self.values(self.online, self.encoder.inputs(columns))
-        return self.choose(values, weights, blocked)
+        if self.encoder.prior and gumbel is not None:
+            values = self.encoder.prior.shaken(values, gumbel)
+        return self.choose(self.encoder.favoured(values, columns), weights, blocked)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
@@ -237,7 +246,7 @@ class QPolicy(Policy):
         given = self._lasting(as_floats(weights))[None]
         columns = encoder.columns(as_floats(observation)[None], given)
         blocked = network.blocked(torch.tensor(legal)[None])
-        values = network.values(network.online, encoder.inputs(columns))
+        values = encoder.favoured(network.values(network.online, encoder.inputs(columns)), columns)
         if encoder.in_shares:
             values = values * encoder.total_weights(given)[:, network.actor_of, :, None]
         values = values / network.reward_scale

@@ -19,7 +19,13 @@ class Round:
     """Arrays are [steps, seeds × homes, ...]. `steps` count from the start of training."""
 
     def __init__(
-        self, settings: QSettings, scenario: Scenario, seeds: Sequence[int], index: int, actors: int
+        self,
+        settings: QSettings,
+        scenario: Scenario,
+        seeds: Sequence[int],
+        index: int,
+        actors: int,
+        has_prior: bool = False,
     ) -> None:
         self._settings, self._index, home = settings, index, scenario.home
         self._rngs = rngs = [round_rng(seed, index) for seed in seeds]
@@ -31,7 +37,7 @@ class Round:
 
         shape = (2, len(steps), settings.homes, actors)
         chances, self.choices = np.concatenate([rng.random(shape) for rng in rngs], axis=2)
-        self.epsilon = exploration_rate(settings, steps)
+        self.epsilon = settings.epsilon.at(steps, has_prior)
         self.explores = explores = chances < self.epsilon[:, None, None]
         self.counts = undisturbed(explores, home) if settings.skip_disturbed else explores[..., :0]
 
@@ -39,6 +45,11 @@ class Round:
         self.replay_shares = np.stack([rng.random(draws) for rng in rngs], axis=1)
         discounts = step_discounts(settings, home)[:, None, None]
         self.discounts = np.broadcast_to(discounts, (len(steps), len(self.episodes), 1))
+
+    def gumbel(self, actions: int) -> Array:
+        """[seeds, actors, homes, actions], for one step."""
+        shape = (self.explores.shape[-1], self._settings.homes, actions)
+        return np.stack([rng.gumbel(size=shape) for rng in self._rngs])
 
     def schedules(self, problem: Problem) -> Iterator[Schedule]:
         """The schedule in force at each step."""
@@ -52,11 +63,6 @@ class Round:
             if step == 0 or (step + self._index) % variety.turnover_steps == 0:
                 schedule = next(drawn)
             yield schedule
-
-
-def exploration_rate(settings: QSettings, steps: Array) -> Array:
-    epsilon = settings.epsilon
-    return np.maximum(epsilon.start * epsilon.decay**steps, epsilon.end)
 
 
 def learning_rate(settings: QSettings, share_done: Array) -> Array:

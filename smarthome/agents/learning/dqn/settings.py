@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from smarthome.agents.base import LearnerSettings, Problem
@@ -11,7 +12,7 @@ from smarthome.agents.learning.dqn.layout import Layout, QNetworkSettings
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home
 from smarthome.homes.observation import MOST_JOINT_ACTIONS
-from smarthome.schema import Count, NonNegative, Positive, Settings, Share
+from smarthome.schema import Array, Count, NonNegative, Positive, Settings, Share
 from smarthome.weights.variety import WeightVariety
 
 VALUE_KWH = 3.0  # a scaled reward of 1 is worth this much energy
@@ -21,9 +22,14 @@ VALUE_KWH = 3.0  # a scaled reward of 1 is worth this much energy
 class Epsilon(Settings):
     """The probability of a random action. It is multiplied by `decay` at each step."""
 
-    start: Share
+    start: Share | None  # None, here and in `end`: low only where the rule's margin explores too
     decay: Share
-    end: Share
+    end: Share | None
+
+    def at(self, steps: Array, has_prior: bool) -> Array:
+        start, end = (0.1, 0.01) if has_prior else (1.0, 0.2)
+        start = start if self.start is None else self.start
+        return np.maximum(start * self.decay**steps, end if self.end is None else self.end)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +55,9 @@ class QSettings(LearnerSettings):
     optimiser: Literal["adam", "soap"] = "adam"
     final_learning_rate_share: Share = 1.0  # the rate falls to it in a straight line
     reward_scale: Positive | None = 1.0
-    credit: Literal["share", "marginal"] = (
-        "share"  # of a shared bill: by energy drawn, or by effect
-    )
+    credit: Literal["share", "marginal"] = "share"  # of a shared bill: by kWh, or by effect
     shaping: bool = False  # in time that runs on, credit what is stored at once
+    rule_margin_kw: NonNegative | None = None  # what a departure from the rule must save
     error_limit: Positive | None = None  # Huber's, in scaled rewards
     summed_error_share: Share = 0.0  # of the loss, on the sum of an appliance's advisors' errors
     twins: Count = 1  # homes with common random numbers, which are sampled together
