@@ -4,3 +4,8 @@ defaults:
   - override /task: citylearn_2022
   - override /agent: bptt
   - override /env: citylearn
+
+agent:
+  hidden: 96
+train:
+  episodes: 264000

@@ -9,7 +9,7 @@ quick_size: {seeds: 1, train_episodes: 2, eval_episodes: 2}
 arms:
   rule: [agent=rule]
   mpc: [agent=mpc]
-  ppo: []  # the run's own agent, so that agent.* applies to it
+  bptt: []  # the run's own agent, so that agent.* applies to it
   # The record's method. The study writes mean_days.csv, which forecast=file reads.
   mean_day_mpc:
     - agent=mpc

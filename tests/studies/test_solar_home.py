@@ -6,7 +6,7 @@ import smarthome
 from smarthome.errors import SmarthomeError
 from smarthome.studies.solar_home import data
 
-FEW_ARMS = [f"task.arms.{arm}=null" for arm in ("ppo", "perfect_foresight", "mean_day_mpc")]
+FEW_ARMS = [f"task.arms.{arm}=null" for arm in ("bptt", "perfect_foresight", "mean_day_mpc")]
 QUICK = ["experiment=solar_home", "task.quick=true", "hydra.launcher.n_jobs=1", "plots=false"]
 
 
