@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+import smarthome
 from smarthome import SmarthomeError
 from smarthome.agents.base import Agent
 from smarthome.config.compose import configure
@@ -16,6 +17,8 @@ from smarthome.homes.appliances.base import Now
 from smarthome.homes.appliances.citylearn_battery import CityLearnBattery
 from smarthome.homes.clock import Clock
 from smarthome.homes.grid import Feeder, FeederReading, GridCosts
+from smarthome.signals.load import load_column
+from smarthome.signals.sources import FileSource
 
 DAYS = 6
 BATTERY = {"kind": "battery", "capacity_kwh": 50, "start_kwh": 25, "charge_kw": 9}
@@ -168,3 +171,25 @@ def test_citylearns_battery(stored_kwh, asked_kw, drawn_kwh, after_kwh):
     after, kwh, _ = battery.step_kw(state, np.array([asked_kw]), Now(Clock(), 0, 0, {}), {})
     assert (kwh[0], after["stored_kwh"][0]) == pytest.approx((drawn_kwh, after_kwh))
     assert 6.4 - after["capacity_kwh"][0] == pytest.approx(abs(drawn_kwh) * 5e-6)
+
+
+def test_cost_is_traded_against_carbon(tiny_run, tmp_path):
+    home = ["env=citylearn", "env.district=null", "weather.days=12", "eval.episodes=2"]
+    source = tiny_run(*home, "agent=adaptive_madrl", "weights=schedule")
+    command = ["task=tradeoff", f"source={source.path}", "task.points=2", "task.episodes=2"]
+    traded = smarthome.run([*command, "task.against=carbon", f"hydra.run.dir={tmp_path}/t"], False)
+    assert traded.table("front")["discomfort"].min() > 0  # a battery has no comfort to lose
+    assert {"home.carbon", "home.ramping"} < set(traded.table("response")["objective"])
+    with pytest.raises(SmarthomeError, match="has no carbn to trade"):
+        smarthome.run([*command, "task.against=carbn"])
+
+
+@pytest.mark.parametrize(
+    ("heading", "value"),
+    [("gCO2eq/kWh", 250), ("Intensity (kg/MWh)", 250), ("lbs CO2/MWh", 551.156), ("t/MWh", 0.25)],
+)
+def test_the_units_of_carbon(tmp_path, heading, value):
+    times = pd.date_range("2023-05-01", periods=48, freq="h")
+    pd.DataFrame({"time": times, heading: value}).to_csv(tmp_path / "carbon.csv", index=False)
+    signal = load_column(FileSource(path=str(tmp_path / "carbon.csv")), "carbon intensity", "UTC")
+    assert signal.values.to_numpy() == pytest.approx(0.25, rel=1e-5)
