@@ -113,7 +113,11 @@ def _read_schema(file: Path) -> tuple[int, dict[str, dict[str, Any]]]:
         try:
             schema = json.loads(read_bytes(file))
             rows = int(schema["simulation_end_time_step"]) + 1
-            homes = {name: _home(it) for name, it in schema["buildings"].items() if it["include"]}
+            homes = {
+                name: _home(it)
+                for name, it in schema["buildings"].items()
+                if it.get("include", True)
+            }
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise SmarthomeError(f"is not a schema of the challenge: {error!r}") from None
         if not homes or rows < FEWEST_ROWS:
