@@ -94,6 +94,7 @@ agents:
     discount: 0.985
     epsilon: {decay: 0.995}
     # The observation does not tell the day, and one midnight in three ends the episode.
+    # It also offsets the learner's habit of keeping the house too warm.
     day_end_discount: 0.72
   ppo:
     default_episodes: 20000
