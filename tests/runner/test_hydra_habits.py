@@ -144,13 +144,18 @@ def test_a_saved_config_reruns_alone():
     assert smarthome.run(["rerun=kept.yaml", "seed=5"], False).config["seed"] == 5
 
 
-@pytest.mark.parametrize("kind", ["ppo_heater_ev", "study"])
+@pytest.mark.parametrize("kind", ["madrl_heater_ev", "ppo_heater_ev", "study"])
 def test_a_config_of_format_1_reruns_alone(kind):
     shutil.copy(STORED / kind / "config.yaml", "config.yaml")
     again, then = smarthome.run(["rerun=config.yaml"], False), Results(STORED / kind)
     assert again["task"] == then["task"] and again["format"] == 2
     if kind == "study":
         assert [c["verdict"] for c in again["claims"]] == [c["verdict"] for c in then["claims"]]
+    elif kind == "ppo_heater_ev":
+        # Its policy is still all but uniform, so Adam's rounding decides the likeliest settings.
+        for name in ("return", "loss", "entropy"):
+            curves = (run.table("training")[name].tolist() for run in (again, then))
+            assert next(curves) == pytest.approx(next(curves), rel=1e-4)
     else:
         assert again["eval"]["return_mean"] == pytest.approx(then["eval"]["return_mean"])
 

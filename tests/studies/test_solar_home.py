@@ -102,7 +102,7 @@ def test_a_missing_file_column_or_row_is_refused_by_name(year, tmp_path, spoil, 
         ("task.quick=false", "needs the bench's data"),
         ("task.entry=mcp", "mpc"),
         ("train.last_day=2012-01-01", "fixes its days"),
-        ("env=heater", "needs env=solar_home"),
+        ("env=citylearn", "needs env=solar_home"),
     ],
 )
 def test_bad_options_are_refused(tmp_path, override, message):

@@ -184,11 +184,11 @@ def test_it_trains_on_the_other_homes(overrides):
 
 
 def test_one_training_serves_opposite_preferences():
-    sizes = ["agent.homes=64", "agent.batch_size=128", "agent.replay_size=8192"]
-    small_home = ["env=heater", "env.appliances.heater.settings=5", "agent.network.hidden=[32,32]"]
-    learner = learner_for(*small_home, *sizes, "agent.updates_per_step=3")
-    for index in range(40):
-        learner.train_round(index, 40)
+    config = configure(["agent=adaptive_madrl", "env=heater", "env.appliances.heater.settings=5"])
+    world = build_world(config)
+    learner = QLearner(config.agent, world.problem, world.training, (0,), "cpu")
+    for index in range(300):
+        learner.train_round(index, 300)
     problem = replace(learner.problem, weights=Given())
     policy = learner.policy(learner.settings, problem, learner.networks())
     preferences = np.array([[1.0, 0.0], [0.0, 1.0], [1.0, 0.0]]) * [[1], [1], [1000]]
