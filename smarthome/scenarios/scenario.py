@@ -100,23 +100,16 @@ class Scenario:
         days = index % self.days if count >= self.days else index * self.days // count
         return self.on_days(np.random.default_rng(seed), days)
 
-    def on_days(
-        self, rng: np.random.Generator, days: Array, homes: Array | None = None
-    ) -> Episodes:
+    def on_days(self, rng: np.random.Generator, days: Array) -> Episodes:
         """Separate episodes; where state carries over, windows that start from realistic states."""
-        episodes = self._cold(rng, days, self.home.clock, homes)
+        episodes = self._cold(rng, days, self.home.clock)
         return (
             self._warm_starts.applied(episodes, rng) if self.home.clock.carries_over else episodes
         )
 
-    def _cold(
-        self, rng: np.random.Generator, days: Array, clock: Clock, homes: Array | None = None
-    ) -> Episodes:
+    def _cold(self, rng: np.random.Generator, days: Array, clock: Clock) -> Episodes:
         self._check_size(len(days), self.home.signal_steps)
-        if homes is None:
-            homes = (
-                rng.integers(self.feeder_size, size=len(days)) if self.home.district else 0 * days
-            )
+        homes = rng.integers(self.feeder_size, size=len(days)) if self.home.district else 0 * days
         series = {name: v if v.shape[1] == 1 else v[:, days] for name, v in self._series.items()}
         if self.outdoor_range_c is not None:
             series["outdoor_c"] = rng.uniform(*self.outdoor_range_c, len(days))

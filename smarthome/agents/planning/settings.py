@@ -102,7 +102,7 @@ class OptimalSettings(GridSettings):
 
 def has_lone_store(home: Home) -> bool:
     """Whether a battery is all that it controls."""
-    return [it.stores_energy and not it.is_random for it in home.appliances.values()] == [True]
+    return len(home.appliances) == len(home.batteries) == 1
 
 
 @dataclass(frozen=True, kw_only=True)
