@@ -10,7 +10,6 @@ network:
 
 homes: 128
 twins: 4
-rule_prior: 2
 credit: marginal
 shaping: true
 discount: null

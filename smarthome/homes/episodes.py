@@ -1,7 +1,8 @@
 """Everything that happens to a batch of homes, whatever their controller does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -34,6 +35,7 @@ class Episodes:
     start_time: UTC; NaT when the signals have no dates.
     feeder_size: so many consecutive episodes are the homes of one district. In a part of a batch,
     each home stands alone.
+    twins: so many consecutive episodes are copies of one, and so need only one forecast.
     """
 
     clock: Clock
@@ -46,12 +48,22 @@ class Episodes:
     tastes: Array
     start_time: Array
     feeder_size: int = 1
+    twins: int = 1
 
     def __len__(self) -> int:
         return len(self.start_time)
 
     def take(self, index: Array | slice) -> "Episodes":
-        return replace(_map_episodes(lambda array: array[..., index], [self]), feeder_size=1)
+        taken = _map_episodes(lambda array: array[..., index], [self])
+        return replace(taken, feeder_size=1, twins=1)
+
+    def twinned(self, twins: int) -> "Episodes":
+        copies = _map_episodes(lambda array: array.repeat(twins, axis=-1), [self])
+        return replace(copies, feeder_size=1, twins=twins)
+
+    @cached_property
+    def _distinct(self) -> "Episodes":
+        return self.take(slice(None, None, self.twins))
 
     @staticmethod
     def concatenate(batches: Sequence["Episodes"]) -> "Episodes":
@@ -63,11 +75,35 @@ class Episodes:
         self, step: int, steps: int | None = None, scenarios: int = 0
     ) -> Mapping[str, Array]:
         """The signals from `step` on, as a controller knows them at that step."""
+        if self.twins > 1:
+            return _Repeated(self._distinct.forecast(step, steps, scenarios), self.twins)
         return self.forecaster.forecast(self, step, steps, scenarios)
 
     def truth(self, step: int, steps: int | None = None, scenarios: int = 0) -> Mapping[str, Array]:
         """The same as they will be, which only the optimum and its bound may know."""
         return {name: values[step:][:steps] for name, values in self.signals.items()}
+
+
+class _Repeated(Mapping[str, Array]):
+    """Signals [steps, episodes, ...], each worked out and repeated when it is first read."""
+
+    def __init__(self, signals: Mapping[str, Array], twins: int) -> None:
+        self._signals, self._twins = signals, twins
+        self._made: dict[str, Array] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._made:
+            self._made[name] = self._signals[name].repeat(self._twins, axis=1)
+        return self._made[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._signals
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._signals)
+
+    def __len__(self) -> int:
+        return len(self._signals)
 
 
 def _map_episodes(function: Callable[..., Array], batches: Sequence[Episodes]) -> Episodes:

@@ -1,6 +1,7 @@
 """Turns the simulator's state into the vector that learners see, in physical units."""
 
 import math
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any, NamedTuple
@@ -16,11 +17,14 @@ from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.grid import CARBON
 from smarthome.homes.home import Home
 from smarthome.homes.simulator import Simulator
+from smarthome.homes.trials import Trial, Tried
 from smarthome.schema import Array
 
 OTHER_APPLIANCE_SENSORS = "appliances"
 PROSPECT_SENSORS = "prospects"  # as an entry of an observation: those of every appliance
-RULE_SENSOR, URGENCY_SENSOR = "rule", "urgency"
+RULE_SENSOR, URGENCY_SENSOR, OPTIONS_SENSOR = Tried._fields
+PEAK_ROOM, OUTDOOR_RISE = "grid.peak_room_kw", "outdoor_rise_c"
+WEATHER_SENSORS = ("outdoor_c", OUTDOOR_RISE)
 OPTIONAL_SENSORS = ("price", "day_ahead", "outdoor_c")  # a home may list these and lack them
 MOST_JOINT_ACTIONS = 4096
 
@@ -51,11 +55,10 @@ class Observer:
             )
 
     @property
-    def superseded(self) -> set[str]:
-        """The prices step by step, if the outlook sums them up. Learners only overfit to them."""
-        if "price_rise" not in self.sensors:
-            return set()
-        return {name for name in self.names if name.partition(".")[0] in ("price", "day_ahead")}
+    def unread(self) -> set[str]:
+        """By networks: the options, and the prices step by step if the outlook sums them up."""
+        prices = ("price.", "day_ahead.") if "price_rise" in self.sensors else ()
+        return {it for it in self.names if it.startswith(prices) or f".{OPTIONS_SENSOR}." in it}
 
     def observe(self, simulator: Simulator) -> Array:
         """[homes, features]."""
@@ -138,7 +141,7 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
             if "grid" not in readings:  # made once for all sensors; no appliance has this name
                 steps = 1 + home.clock.steps_in(outlook_sensors.HOURS)
                 forecast = simulator.episodes.forecast(simulator.now.step, steps)
-                readings["grid"] = {"load": forecast.get("passive_kw")}
+                readings["grid"] = ChainMap[str, Array]({}, forecast)  # type: ignore[arg-type]
                 if home.priced:
                     worth = outlook_sensors.export_worth(simulator.meter, forecast)
                     readings["grid"]["price"] = outlook_sensors.draw_price(forecast, worth)
@@ -146,28 +149,32 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
 
         return read
 
-    def ruled(name: str) -> Callable[..., Array]:
-        def read(simulator: Simulator, readings: dict[str, Any]) -> Array:
-            readings[f"{name}.{RULE_SENSOR}"] = outlook_sensors.ruled(simulator, name)
-            return readings[f"{name}.{RULE_SENSOR}"]
+    def tried(trial: Trial, key: str) -> Callable[..., Array | float]:
+        def read(simulator: Simulator, readings: dict[Any, Any]) -> Array | float:
+            if trial not in readings:
+                readings[trial] = trial.of(simulator)
+            return getattr(readings[trial], key)
 
         return read
 
-    def urgency(name: str) -> Callable[..., Array | float]:
-        return lambda simulator, readings: outlook_sensors.urgency(
-            simulator, name, readings.get(f"{name}.{RULE_SENSOR}")
-        )
-
-    for name, appliance in home.appliances.items():
-        yield f"{name}.{RULE_SENSOR}", Sensor((0, max(appliance.setting_count - 1, 1)), ruled(name))
-        yield f"{name}.{URGENCY_SENSOR}", Sensor((-1, 1), urgency(name), in_mean_prices=True)
+    for index, (name, appliance) in enumerate(home.appliances.items()):
+        trial, top = Trial(name, index, appliance, home.clock), max(appliance.setting_count - 1, 1)
+        yield f"{name}.{RULE_SENSOR}", Sensor((0, top), tried(trial, RULE_SENSOR))
+        urgency, options = tried(trial, URGENCY_SENSOR), tried(trial, OPTIONS_SENSOR)
+        yield f"{name}.{URGENCY_SENSOR}", Sensor((-1, 1), urgency, in_mean_prices=True)
+        yield f"{name}.{OPTIONS_SENSOR}", Sensor((-5, 5), options, trial.parts)
+    if home.tariff.has_demand_charge:
+        yield PEAK_ROOM, Sensor((0, 10), lambda it, _: it.meter.peak_room_kw(it.now.step))
     cycles = outlook_sensors.cycles
     yield "time", Sensor((-1, 1), lambda it, _: cycles(it.now.hour), outlook_sensors.CYCLES)
     if home.tariff.needs_calendar:
         yield "weekend", Sensor((0, 1), lambda simulator, _: simulator.now.weekday >= 5)
     if home.passives:
-        loads = coming(outlook_sensors.loads, "load")
+        loads = coming(outlook_sensors.loads, "passive_kw")
         yield "passive_kw", Sensor((-3, 3), loads, outlook_sensors.LOADS)
+    if home.needs_weather:
+        warming = coming(outlook_sensors.changes, "outdoor_c")
+        yield OUTDOOR_RISE, Sensor((-8, 8), warming, outlook_sensors.LATER)
     if home.priced:
         yield IMPORT_PRICE, Sensor((-1, 3), _signal(IMPORT_PRICE), in_mean_prices=True)
         yield EXPORT_PRICE, Sensor((-1, 3), _export_worth, in_mean_prices=True)

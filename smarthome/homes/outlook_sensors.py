@@ -8,7 +8,6 @@ import numpy as np
 from smarthome.homes.appliances.base import LOCAL_MINUTE
 from smarthome.homes.clock import Clock
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
-from smarthome.homes.simulator import Simulator
 from smarthome.homes.tariffs.meter import Meter
 from smarthome.schema import Array
 
@@ -24,7 +23,8 @@ RISES = (
     *(f"to_{end}_in_{hours}_h" for hours in EXTREME_HOURS for end in ("lowest", "highest")),
 )
 RANKS = tuple(f"in_{hours}_h" for hours in RANK_HOURS)
-LOADS = ("now", *(f"in_{start}_to_{end}_h" for start, end in pairwise(LOAD_EDGES)))
+LATER = tuple(f"in_{start}_to_{end}_h" for start, end in pairwise(LOAD_EDGES))
+LOADS = ("now", *LATER)
 CYCLES = ("sin_24_h", "cos_24_h", "sin_12_h", "cos_12_h")
 
 
@@ -63,30 +63,14 @@ def loads(passive_kw: Array, clock: Clock) -> Array:
     return np.vstack([passive_kw[:1], _means(passive_kw[1:], LOAD_EDGES, clock)])
 
 
+def changes(values: Array, clock: Clock) -> Array:
+    """[LATER, homes]."""
+    return _means(values[1:] - values[0], LOAD_EDGES, clock)
+
+
 def cycles(hour: float) -> Array:
     angles = 2 * np.pi * hour / np.array([24, 12])
     return np.column_stack([np.sin(angles), np.cos(angles)]).reshape(-1, 1)
-
-
-def ruled(simulator: Simulator, name: str) -> Array:
-    """The setting that an appliance's own rule would take."""
-    passive_kw = simulator.now.signals.get("passive_kw", np.zeros(simulator.homes))
-    return simulator.home.appliances[name].rule(simulator.states[name], simulator.now, passive_kw)
-
-
-def urgency(simulator: Simulator, name: str, setting: Array | None) -> Array | float:
-    """The rewards that it would lose in this step by idling against its rule's `setting`.
-
-    It is 0 where they hang on draws that stay hidden.
-    """
-    appliance, state, now = simulator.home.appliances[name], simulator.states[name], simulator.now
-    if simulator.episodes.chances[name] or appliance.stores_energy:
-        return 0.0
-    setting = ruled(simulator, name) if setting is None else setting
-    if not setting.any():
-        return 0.0
-    busy, idle = (sum(appliance.step(state, s, now, {}).rewards) for s in (setting, 0 * setting))
-    return np.maximum(busy - idle, 0.0)
 
 
 def _means(later: Array, edges_hours: tuple[int, ...], clock: Clock) -> Array:

@@ -50,6 +50,8 @@ def unit(feature: str) -> str:
         return UNITS["cents_per_kwh"]
     if feature.startswith("passive_kw."):
         return UNITS["kw"]
+    if feature.startswith("outdoor_rise_c."):
+        return UNITS["c"]
     name = feature.rpartition(".")[2]
     return "h" if "hour" in name else UNITS.get(_unit_suffix(name), "1")
 

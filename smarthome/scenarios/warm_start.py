@@ -13,6 +13,7 @@ from smarthome.homes.simulator import Simulator
 HOMES = 512
 WAYWARD_SHARE = 0.5  # of the appliances, which hold a random setting for the day's last hours
 WAYWARD_MEAN_HOURS = 1.5
+PEAK_SKEW = 2  # good control keeps a month's peak low
 
 
 class WarmStarts(NamedTuple):
@@ -47,7 +48,7 @@ def after_a_day(home: Home, days: Episodes, rng: np.random.Generator) -> WarmSta
         imports_kw.append(step.net_kwh.clip(min=0) / clock.step_hours)
     # A month's peak so far lies anywhere from nothing to that of a home without control.
     mean_kw, peak_kw = np.mean(imports_kw, axis=0), np.max(imports_kw, axis=0)
-    peak_kw = peak_kw * rng.random(len(days))
+    peak_kw = peak_kw * rng.random(len(days)) ** PEAK_SKEW
     meter = {"daily_kwh": 24 * mean_kw, "peak_kw": peak_kw}
     if home.tariff.net_metering:
         # Any rate may be in credit, and good control keeps the dear ones near their balance.

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from smarthome.agents.base import Agent, Problem, View
+from smarthome.agents.base import Action, Agent, Problem, View
 from smarthome.agents.learning.snapshot import capture, put_back
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
@@ -24,29 +24,39 @@ class Policy(Agent, torch.nn.Module):
     """One seed's trained controller. `forward` holds all of it, input scaling included."""
 
     uses_weights: bool = False  # whether the weights change what it does
+    gives_powers: bool = False  # to continuous appliances; their settings are then the nearest
     weight_sets: Sequence[str] = ("now",)  # it may read weights to come after the present ones
 
     @abstractmethod
     def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
         """[homes, features], [homes, appliances, settings], [homes, channels] -> settings."""
 
+    def outputs(self, observation: Tensor, legal: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
+        """The settings, and then the powers if it gives any."""
+        return (self.forward(observation, legal, weights),)
+
     def decide(self, observation: Array, legal: Array, weights: Array) -> Array:
+        return self._decided(observation, legal, weights)[0]
+
+    def action(self, observation: Array, legal: Array, weights: Array) -> Array | Action:
+        settings, *powers = self._decided(observation, legal, weights)
+        return Action(settings, powers[0].astype(float)) if powers else settings
+
+    def _decided(self, observation: Array, legal: Array, weights: Array) -> list[Array]:
         if len(observation) > HOMES_IN_CACHE:
             parts = (slice(n, n + HOMES_IN_CACHE) for n in range(0, len(legal), HOMES_IN_CACHE))
-            return np.concatenate(
-                [self.decide(observation[p], legal[p], weights[p]) for p in parts]
-            )
+            each = (self._decided(observation[p], legal[p], weights[p]) for p in parts)
+            return [np.concatenate(arrays) for arrays in zip(*each, strict=True)]
         with torch.inference_mode():
-            return self.forward(
-                as_floats(observation), torch.tensor(legal), as_floats(weights)
-            ).numpy()
+            given = (as_floats(observation), torch.tensor(legal), as_floats(weights))
+            return [tensor.numpy() for tensor in self.outputs(*given)]
 
     def weights_seen(self, view: View) -> Array:
         """[homes, weight sets × channels]."""
         return view.weights
 
-    def act(self, view: View) -> Array:
-        return self.decide(view.observation, view.legal, self.weights_seen(view))
+    def act(self, view: View) -> Array | Action:
+        return self.action(view.observation, view.legal, self.weights_seen(view))
 
 
 class Learner(ABC):

@@ -1,5 +1,6 @@
 """What each appliance is credited with in training. No reported return holds any of it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,14 @@ from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE, appliance_rate
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.grid import CARBON
 from smarthome.homes.home import HOME, Home
-from smarthome.homes.outlook_sensors import export_worth
+from smarthome.homes.outlook_sensors import draw_price, export_worth
 from smarthome.homes.settlement import StoredEnergy
 from smarthome.homes.simulator import Transition, feeder_for, meter_for
 from smarthome.schema import Array
 
 # A higher peak is paid for once and is of use all month, of which a window sees little.
-MONTHLY_PEAK_SHARE = 0.25
+MONTHLY_PEAK_SHARE = 0.1
+CHEAP_SHARE = 0.25  # of a window's steps
 BILLED_ON = (LOCAL_MINUTE, IMPORT_PRICE, EXPORT_PRICE)
 
 
@@ -75,18 +77,30 @@ class MarginalBill:
         return net_kwh * np.where(net_kwh > 0, now[IMPORT_PRICE], worth)
 
 
-class StoredWorth:
-    """What each appliance holds, at the window's mean price: a potential for time that runs on.
+def cheap_prices(home: Home, signals: Mapping[str, Array]) -> Array:
+    """[windows, appliances]: the mean price of a window's cheapest steps, solar surplus included.
 
-    Its change is added undiscounted. Buying early then costs only the difference from the mean
+    What is not stored can be bought then, so a higher worth would pay a learner to hoard. A room's
+    is 0: whether warmth or coolness counts hangs on a season that no network sees.
+    """
+    steps, price = home.clock.steps, appliance_rate(home, signals)
+    if home.tariff.billing == "net":
+        price = draw_price(signals, signals[EXPORT_PRICE])
+    price = np.broadcast_to(price, signals[LOCAL_MINUTE].shape)[:steps]
+    cheap = np.sort(price, axis=0)[: max(int(CHEAP_SHARE * steps), 1)].mean(0).clip(min=0)
+    return cheap[:, None] * [not it.conditions_rooms for it in home.appliances.values()]
+
+
+class StoredWorth:
+    """What each appliance holds, at a price: a potential for time that runs on.
+
+    Its change is added undiscounted. Buying early then costs only the difference from that
     price, so a discount no longer pays a learner to put off what it must buy in any case.
     """
 
-    def __init__(self, home: Home, episodes: Episodes, cents_per_kwh: Array | None = None) -> None:
-        """`cents_per_kwh` [appliances] replaces the window's price."""
+    def __init__(self, home: Home, episodes: Episodes, cents_per_kwh: Array) -> None:
         self._appliances, self._now = home.appliances, StoredEnergy(home, episodes).now
-        mean_price = np.reshape(appliance_rate(home, self._now.signals), (-1, 1))
-        self._cents_per_kwh = mean_price if cents_per_kwh is None else cents_per_kwh
+        self._cents_per_kwh = cents_per_kwh
         payers = [HOME if home.tariff.billing == "net" else name for name in home.appliances]
         self.channels = [home.channel_index[payer, "energy"] for payer in payers]
         # Counted from a usual state, so that a change of weights moves it little.

@@ -218,6 +218,11 @@ class Modulating(Appliance):
         power_kw = self.requested_kw(setting, now.signals.get("passive_kw", 0.0))
         return self.step_kw(state, power_kw, now, chance)
 
+    @property
+    def least_running_kw(self) -> float:
+        """Asked for less than this, it stays off."""
+        return 0.0
+
     def fineness(self, clock: Clock) -> int:
         """How many times more powers than usual a planner must try, if a step moves it far."""
         return 1

@@ -100,6 +100,10 @@ class EvCharger(Trips, Adjustable):
     def power_limits_kw(self) -> tuple[float, float]:
         return -self.discharge_kw, self.max_kw
 
+    @property
+    def least_running_kw(self) -> float:
+        return self.min_kw
+
     def requested_kw(self, setting: Array, rest_kw: Array | float) -> Array:
         if not self.discharge_kw:
             return self.menu_kw[setting]

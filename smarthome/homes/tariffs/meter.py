@@ -185,6 +185,11 @@ class Meter:
         kept = {name: getattr(part, name) for part in self._registers for name in part.KEEPS}
         return self._start._replace(**kept) if kept else self._start
 
+    def peak_room_kw(self, step: int) -> Array:
+        """The net import that can be held from this step on without raising a demand charge."""
+        assert self._demand is not None
+        return self._demand.room_kw(min(step, len(self._local_time) - 1))
+
     def bills(self, home: int = 0) -> dict[str, list[Any]]:
         """One home's calendar months so far, as columns. Each charge is before tax.
 

@@ -14,6 +14,8 @@ from smarthome.homes.tariffs.reading import Reading
 from smarthome.homes.tariffs.tariff import Tariff
 from smarthome.schema import Array
 
+UNCHARGED_KW = 100.0  # the room outside every demand charge's hours; more than a house can draw
+
 
 class Flows(NamedTuple):
     """What a step adds to the bill's energy lines."""
@@ -179,8 +181,9 @@ class Demand(Register):
         self.hours, self.averages = minutes / 60, bool((minutes > step_minutes).any())
         if self.averages or any(charge.when for charge in charges):
             self.goes_on = ~dates.ends_interval(local_time[:, None, :1], step_minutes, minutes)
-            in_window = np.stack([dates.look_up(c.times, local_time) for c in charges], axis=1)
-            self.counts = in_window & ~self.goes_on
+            self.in_window = np.stack([dates.look_up(c.times, local_time) for c in charges], axis=1)
+            self.counts = self.in_window & ~self.goes_on
+            self.hours_left = (minutes - dates.minutes(local_time[:, None, :1]) % minutes) / 60
         shape = (1 + max(len(charge.tiers) for charge in charges), len(charges), 1)
         self.above_kw, self.whole_rise_cents = np.zeros(shape), np.zeros(shape)
         for row, charge in enumerate(charges):
@@ -192,6 +195,12 @@ class Demand(Register):
 
     def open_month(self, month: Array, share: Array) -> None:
         self.rise_cents = self.whole_rise_cents * np.where(self.monthly, share, 1.0)
+
+    def room_kw(self, step: int) -> Array:
+        if self.counts is None:
+            return self.peaks_kw.min(axis=0)
+        room_kw = (self.peaks_kw * self.hours - self.averaging_kwh) / self.hours_left[step]
+        return np.where(self.in_window[step], room_kw, UNCHARGED_KW).min(axis=0)
 
     def charge(self, step: int, net_kwh: Array) -> Array:
         if self.averages:

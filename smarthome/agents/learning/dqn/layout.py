@@ -14,7 +14,7 @@ from annotated_types import Ge, Le
 
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.home import HOME, Home
-from smarthome.homes.observation import Observer, joint_settings
+from smarthome.homes.observation import WEATHER_SENSORS, Observer, joint_settings
 from smarthome.homes.simulator import Transition
 from smarthome.schema import Array, HiddenSizes, Settings
 from smarthome.weights.foresight import Foresight, presence_sensors
@@ -109,7 +109,7 @@ class Layout:
         observer = Observer(home)
         self.advisors = advisors = Advisors(home, one_for_each)
         self.foresight = Foresight(home, observer.names, network.foresight_hours)
-        self._home, self.features, self._unread = home, observer.names, observer.superseded
+        self._home, self.features, self._unread = home, observer.names, observer.unread
         self.hour_column = None
         if network.one_hot_hour and "hour" in observer.names and "time" not in observer.sensors:
             self.hour_column = observer.names.index("hour")
@@ -154,7 +154,8 @@ class Layout:
             others, presence = self._home.appliances.keys() - {actor}, presence_sensors(self._home)
             names = [n for n in names if n.partition(".")[0] not in others or n in presence]
             if self._home.outlook and not self._home.appliances[actor].needs_weather:
-                names = [name for name in names if name != "outdoor_c"]  # a new season upsets it
+                # A new season would upset it.
+                names = [name for name in names if name.partition(".")[0] not in WEATHER_SENSORS]
         return names + [name for name, owner in self._preferences.items() if actor in (owner, HOME)]
 
     def _check(self, sees: dict[str, tuple[str, ...]], sensors: Iterable[str]) -> None:

@@ -33,7 +33,7 @@ class Round:
         self.steps = steps = index * home.clock.steps + np.arange(home.clock.steps)
         self.episodes = Episodes.concatenate([scenario.draw(rng, self._distinct) for rng in rngs])
         if settings.twins > 1:
-            self.episodes = self.episodes.take(np.arange(len(self.episodes)).repeat(settings.twins))
+            self.episodes = self.episodes.twinned(settings.twins)
 
         shape = (2, len(steps), settings.homes, actors)
         chances, self.choices = np.concatenate([rng.random(shape) for rng in rngs], axis=2)

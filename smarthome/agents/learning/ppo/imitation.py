@@ -10,7 +10,7 @@ forecasts. Where the exact planner applies it is quicker, and day-ahead prices c
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from torch import Tensor
 from smarthome.agents.base import Agent, Problem, View
 from smarthome.agents.learning.base import as_floats, round_rng
 from smarthome.agents.learning.ppo.descent import Descent
+from smarthome.agents.learning.ppo.dispatch import Decision, Dispatch, logits_of
 from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo.losses import expected
 from smarthome.agents.learning.ppo.memory import SampleMemory
@@ -26,8 +27,9 @@ from smarthome.agents.learning.ppo.rollout import draw_episodes, roll_out
 from smarthome.agents.learning.ppo.settings import ImitationSettings, inexact_teacher
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.agents.planning.day_plan import DayPlanner
+from smarthome.agents.planning.decomposition.planner import DecompositionPlanner
+from smarthome.agents.planning.decomposition.present import Offers
 from smarthome.agents.planning.dp.coupling import is_coupled
-from smarthome.agents.planning.mpc import Mpc
 from smarthome.agents.planning.optimal import Optimal
 from smarthome.agents.planning.settings import OptimalSettings
 from smarthome.homes.appliances.base import State
@@ -43,6 +45,7 @@ class LabelledStates(NamedTuple):
     """Each is [seeds × heads, samples, ...]."""
 
     inputs: Tensor
+    features: Tensor
     action_masks: Tensor
     regrets: Tensor
 
@@ -94,17 +97,21 @@ class Teacher:
         days = settings.sizes(problem.home).days
         episodes = draw_episodes(learner.settings, scenario, rngs, days, settings.plays)
         network = learner.network.for_home(problem)
-        inexact = inexact_teacher(problem.home)
+        inexact, dispatch = inexact_teacher(problem.home), network.heads.dispatch
         if "price" in episodes.signals and not inexact:
             episodes.signals["day_ahead"] = episodes.signals["price"]
         # Each day's first play is greedy, as the policy will be when it is used.
         greedy = torch.arange(len(episodes) // seeds, device=learner.device) % settings.plays == 0
         if inexact or is_coupled(problem.home):
-            planner = Mpc(inexact, problem) if inexact else self._joint_planner(problem)
+            planner: Any = (
+                DecompositionPlanner(inexact, problem) if inexact else self._joint_planner(problem)
+            )
             by_step = []
 
-            def ask(simulator: Simulator) -> None:
-                by_step.append(planner.action_values(_planners_view(simulator, problem, planner)))
+            def ask(simulator: Simulator, decision: Decision) -> None:
+                view = _planners_view(simulator, problem, planner)
+                offers = [_offers(decision, dispatch, problem)] if dispatch else []
+                by_step.append(planner.action_values(view, *offers))
 
             rollout = roll_out(network, problem, episodes, rngs, greedy, ask)
             values = np.array(by_step)
@@ -112,12 +119,21 @@ class Teacher:
             rollout = roll_out(network, problem, episodes, rngs, greedy)
             values = _values_day_by_day(problem, episodes, rollout.states, settings.plays)
         by_seed = as_floats(regrets_of(values)).unflatten(1, (seeds, -1)).transpose(0, 1)
-        regrets = network.heads.by_action(by_seed.flatten(1, 2).to(learner.device))
+        regrets = by_seed.flatten(1, 2).to(learner.device)
+        regrets = regrets.transpose(1, 2) if dispatch else network.heads.by_action(regrets)
         regrets = regrets.flatten(0, 1).contiguous()
         lost = regrets.gather(-1, rollout.actions.flatten(1)[..., None]).reshape(seeds, -1).sum(1)
-        seen = (rollout.inputs[:, :-1].flatten(1, 2), rollout.action_masks.flatten(1, 2))
-        memory.add(LabelledStates(*seen, regrets / problem.usual_reward), network.heads.members)
+        seen = (it.flatten(1, 2) for it in (rollout.inputs[:, :-1], *rollout[1:3]))
+        memory.add([*seen, regrets / problem.usual_reward], network.heads.members)
         return lost.cpu().numpy() * seeds / len(episodes)
+
+
+def _offers(decision: Decision, dispatch: Dispatch, problem: Problem) -> Offers:
+    assert decision.offered is not None and decision.drawn_kw is not None
+    asked, drawn_kw = (
+        it.cpu().numpy().astype(float) for it in (decision.offered, decision.drawn_kw)
+    )
+    return Offers(asked, dispatch.order, drawn_kw * problem.home.clock.step_hours)
 
 
 def _values_day_by_day(
@@ -159,6 +175,8 @@ def _planners_view(simulator: Simulator, problem: Problem, planner: Agent) -> Vi
 
 
 def _loss(actor: StackedMlp, batch: LabelledStates, softness: float) -> Tensor:
-    log_probs = (actor.forward(batch.inputs) + batch.action_masks).log_softmax(-1)
+    log_probs = (
+        logits_of(actor.forward(batch.inputs), batch.features) + batch.action_masks
+    ).log_softmax(-1)
     stakes = batch.regrets.mean((1, 2), keepdim=True)  # one appliance's may be 100 times another's
     return expected(log_probs, batch.regrets + softness * stakes * log_probs)

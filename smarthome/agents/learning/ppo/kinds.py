@@ -17,25 +17,32 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import SOFT_LIMIT, Tensors, as_floats
-from smarthome.agents.learning.ppo.network import ActorCritic, Heads, columns_of
+from smarthome.agents.learning.ppo.dispatch import FEATURES
+from smarthome.agents.learning.ppo.network import ActorCritic, Heads, columns_of, dispatches
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.errors import SmarthomeError
-from smarthome.homes.appliances.base import Adjustable, Appliance
+from smarthome.homes.appliances.base import Adjustable, Appliance, is_continuous
 from smarthome.homes.fleet import numbers
 from smarthome.homes.observation import PROSPECT_SENSORS
 from smarthome.schema import Array
 
+DISPATCHED = ("with fixed settings", "with any power", "with any power, both ways")
+
 
 class Kind(NamedTuple):
     name: str
-    setting_count: int
+    outputs: int
     is_ladder: bool  # its settings are evenly spaced powers, so another number of them would do
 
     @staticmethod
-    def of(appliance: Appliance) -> "Kind":
+    def of(appliance: Appliance, dispatched: bool) -> "Kind":
+        name = type(appliance).__name__
+        if dispatched:  # its outputs then weigh features, whatever its menu
+            ways = 1 + (appliance.power_limits_kw()[0] < 0) if is_continuous(appliance) else 0
+            return Kind(f"{name} {DISPATCHED[ways]}", len(FEATURES), False)
         is_ladder = isinstance(appliance, Adjustable) and (np.diff(appliance.menu_kw) > 0).all()
-        return Kind(type(appliance).__name__, appliance.setting_count, bool(is_ladder))
+        return Kind(f"{name} by its menu", appliance.setting_count, bool(is_ladder))
 
 
 class NamedInputs(NamedTuple):
@@ -86,10 +93,11 @@ class KindHeads(Heads):
     def __init__(
         self, network: "KindActorCritic", problem: Problem, device: str, trains: bool
     ) -> None:
-        widest = max(kind.setting_count for kind in network.kinds)
+        widest = max(kind.outputs for kind in network.kinds)
         super().__init__(network.settings.network, problem, device, widest)
         appliances = problem.home.appliances
-        self.members = [network.kinds.index(Kind.of(it)) for it in appliances.values()]
+        kinds = (Kind.of(it, bool(self.dispatch)) for it in appliances.values())
+        self.members = [network.kinds.index(kind) for kind in kinds]
         codes, usual = (network.facts[key][0, self.members].numpy() for key in ("codes", "usual"))
         self.width, values = codes.shape[1], np.zeros(codes.shape)
         reads = np.zeros((len(problem.observer.names), *codes.shape))
@@ -117,7 +125,7 @@ class KindHeads(Heads):
 class KindActorCritic(ActorCritic):
     """`facts` are saved with the weights, each as [seeds, kinds, ...].
 
-    kinds: each one's code, number of settings, and whether they are a ladder.
+    kinds: each one's code, number of outputs, and whether they are a ladder.
     codes: the names of its inputs.
     usual: the value from which each parameter counts.
     met: its lowest and highest departure from that in training.
@@ -127,7 +135,8 @@ class KindActorCritic(ActorCritic):
         self.settings, self._seeds, self._device = settings, seeds, device
         by_kind: dict[Kind, list[NamedInputs]] = {}
         for name, appliance in problem.home.appliances.items():
-            by_kind.setdefault(Kind.of(appliance), []).append(named_inputs(name, problem))
+            kind = Kind.of(appliance, dispatches(settings.network, problem))
+            by_kind.setdefault(kind, []).append(named_inputs(name, problem))
         self.kinds = list(by_kind)
         names = [sorted(set().union(*(it.names for it in each))) for each in by_kind.values()]
         codes = np.zeros((len(names), max(map(len, names))), dtype=np.int64)
@@ -148,7 +157,8 @@ class KindActorCritic(ActorCritic):
         self.heads: KindHeads = KindHeads(self, problem, self._device, trains)
         # With the fee, a usual price means the same under every tariff.
         priced = replace(problem, mean_price=problem.usual_reward) if problem.home.outlook else None
-        self._read(self.settings, priced or problem, self._seeds, self._device)
+        self._read(priced or problem, self._seeds, self._device)
+        self._usual_price = problem.usual_reward
         firsts = len(self.kinds) * np.arange(self._seeds)[:, None]
         self._rows = torch.tensor((firsts + self.heads.members).ravel(), device=self._device)
 
@@ -190,7 +200,7 @@ class KindActorCritic(ActorCritic):
                 first = saved[f"{role}.weight_0"]
                 saved[f"{role}.bias_0"] = saved[f"{role}.bias_0"] + lacked @ first
                 saved[f"{role}.weight_0"] = found.float() @ first
-            menu = np.linspace(0, int(saved["kinds"][0, 1]) - 1, kind.setting_count).round()
+            menu = np.linspace(0, int(saved["kinds"][0, 1]) - 1, kind.outputs).round()
             for name in (f"policy.weight_{last}", f"policy.bias_{last}"):
                 saved[name] = saved[name][..., menu.astype(int)]
             for name, tensor in self._layers().items():
@@ -199,13 +209,13 @@ class KindActorCritic(ActorCritic):
 
     def _source_of(self, member: int, saved: Array) -> int:
         kind = self.kinds[member]
-        gaps = np.abs(saved[:, 1] - kind.setting_count)
+        gaps = np.abs(saved[:, 1] - kind.outputs)
         fits = (saved[:, 0] == _code(kind.name)) & (saved[:, 2] == kind.is_ladder)
         fits &= (gaps == 0) | kind.is_ladder
         if not fits.any():
             name = list(self._problem.home.appliances)[self.heads.members.index(member)]
             raise SmarthomeError(
-                f"the saved policy never met an appliance like {name} ({kind.name}, with "
-                f"{kind.setting_count} settings); train it with an env= that has one"
+                f"the saved policy never met an appliance like {name} ({kind.name}); "
+                "train it with an env= that has one"
             )
         return int(np.where(fits, gaps, np.inf).argmin())

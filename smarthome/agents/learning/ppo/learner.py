@@ -10,9 +10,15 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem, per_step
 from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rng
-from smarthome.agents.learning.credit import MarginalBill, StoredWorth, shared_channels
+from smarthome.agents.learning.credit import (
+    MarginalBill,
+    StoredWorth,
+    cheap_prices,
+    shared_channels,
+)
 from smarthome.agents.learning.ppo import losses
 from smarthome.agents.learning.ppo.descent import Descent
+from smarthome.agents.learning.ppo.dispatch import logits_of
 from smarthome.agents.learning.ppo.memory import SampleMemory
 from smarthome.agents.learning.ppo.network import ActorCritic, Heads
 from smarthome.agents.learning.ppo.policy import PpoPolicy, actor_critic
@@ -26,7 +32,9 @@ from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 
 SHARED_SEED = 2**32  # no run has it; it draws what all seeds of a round have in common
-TRACE_HOURS = 3.0  # of GAE's λ
+DISCOUNT_HOURS = 100.0
+WHOLE_PEAK = 0.15
+TRACE_HOURS = 5.0  # of GAE's λ
 VALUE_KWH = 5.0  # a value of 1 is worth this much energy
 
 
@@ -34,6 +42,7 @@ class Samples(NamedTuple):
     """Each is [seeds × heads, samples, ...]."""
 
     inputs: Tensor
+    features: Tensor
     action_masks: Tensor
     log_probs: Tensor
     actions: Tensor
@@ -136,7 +145,7 @@ class PpoLearner(Learner):
     ) -> Samples:
         """Each head's normalised advantages, and the targets of its value network."""
         settings, inputs, home = self.settings, rollout.inputs, problem.home
-        discount = per_step(settings.discount, home.clock)
+        discount = per_step(settings.discount, home.clock, DISCOUNT_HOURS)
         gae_lambda = per_step(settings.gae_lambda, home.clock, TRACE_HOURS)
         value_scale = settings.value_scale or VALUE_KWH * problem.usual_reward
         predicted = network.outputs(network.critic, inputs.flatten(1, 2)).view(inputs.shape[:3])
@@ -159,6 +168,7 @@ class PpoLearner(Learner):
         columns = (tensor[..., None] for tensor in (rollout.actions, scaled, targets))
         tensors = (
             inputs[:, :-1],
+            rollout.features,
             rollout.action_masks,
             rollout.log_probs,
             *columns,
@@ -173,12 +183,14 @@ class PpoLearner(Learner):
         if self.settings.credit == "marginal" and shared and heads.joint is None:
             bill, weighted[..., shared] = MarginalBill(home, episodes), 0
             effects = np.array([bill.rewards(*step) for step in enumerate(rollout.transitions)])
+            if WHOLE_PEAK and home.tariff.has_demand_charge:
+                effects[..., 1] = WHOLE_PEAK * rollout.rewards[..., shared[1], None]
             credited = weighted @ heads.answers_for
             credited += np.einsum("shac,shc->sha", effects, rollout.weights[..., shared])
         else:
             credited = weighted @ heads.answers_for
         if self.settings.shaping and home.clock.carries_over:
-            worth = StoredWorth(home, episodes)
+            worth = StoredWorth(home, episodes, cheap_prices(home, episodes.signals))
             gained = np.diff(worth.cents(rollout.states), axis=0)
             gained *= rollout.weights[..., worth.channels].mean(0)
             credited += gained if heads.joint is None else gained.sum(-1, keepdims=True)
@@ -206,7 +218,7 @@ class PpoLearner(Learner):
 
     def _improve_policy(self, batch: Samples, share: float) -> Tensor:
         settings = self.settings
-        logits = self.network.actor.forward(batch.inputs)
+        logits = logits_of(self.network.actor.forward(batch.inputs), batch.features)
         log_probs = (logits + batch.action_masks).log_softmax(-1)
         loss = losses.clipped_loss(
             log_probs, batch.log_probs, batch.actions, batch.advantages, settings.clip

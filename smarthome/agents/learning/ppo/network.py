@@ -8,20 +8,16 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import InputScaling, Tensors
+from smarthome.agents.learning.ppo.dispatch import FEATURES, Decision, Dispatch
+from smarthome.agents.learning.ppo.losses import BLOCKED_LOGIT, chosen
 from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.homes.home import HOME, Home
-from smarthome.homes.observation import (
-    PROSPECT_SENSORS,
-    RULE_SENSOR,
-    URGENCY_SENSOR,
-    joint_settings,
-)
+from smarthome.homes.observation import PROSPECT_SENSORS, WEATHER_SENSORS, joint_settings
 from smarthome.schema import Array
 from smarthome.weights.foresight import presence_sensors
 
 INPUT_LIMIT = 8.0  # in usual ranges; a price spike can be a hundred times the mean
-BLOCKED_LOGIT = -1e9  # finite, so that probability × logarithm is 0 and not NaN
 FIRST_POLICY_GAIN = 0.01  # starts the policy near uniform
 
 
@@ -40,6 +36,8 @@ class Heads:
         )
         counts = home.setting_counts if self.joint is None else (len(self.joint),)
         self.count, self.actions = len(counts), actions or max(counts)
+        self.dispatch = Dispatch(problem, device) if dispatches(network, problem) else None
+        self.outputs = len(FEATURES) if self.dispatch else self.actions
         self.members = list(range(self.count))  # the network of each
         exists = np.arange(self.actions) < np.array(counts)[:, None, None]
         self._exists = torch.tensor(exists, device=device)
@@ -87,11 +85,15 @@ class Heads:
         return by_home if self.joint is None else self.joint[by_home[:, 0]]
 
 
+def dispatches(network: PpoNetworkSettings, problem: Problem) -> bool:
+    return network.heads != "joint" and Dispatch.applies(problem)
+
+
 def columns_of(owner: str | None, problem: Problem) -> list[int]:
     """What it reads of the observation. With its prospects it needs no sensors but its own."""
     shares_a_cost = problem.home.contracts or problem.home.tariff.billing == "net"
     alone = f"{owner}.{PROSPECT_SENSORS}" in problem.observer.sensors and not shares_a_cost
-    unread = problem.observer.superseded | _others_states(owner, problem)
+    unread = problem.observer.unread | _others_states(owner, problem)
     return [
         index
         for index, name in enumerate(problem.observer.names)
@@ -109,7 +111,7 @@ def _others_states(owner: str | None, problem: Problem) -> set[str]:
         name
         for name in problem.observer.names
         if (name.partition(".")[0] in others and name not in kept)
-        or (name == "outdoor_c" and not home.appliances[owner].needs_weather)
+        or (name.partition(".")[0] in WEATHER_SENSORS and not home.appliances[owner].needs_weather)
     }
 
 
@@ -127,7 +129,7 @@ def _answers_for(home: Home) -> Array:
 class ActorCritic:
     def __init__(self, settings: PpoSettings, problem: Problem, seeds: int, device: str) -> None:
         self.heads = Heads(settings.network, problem, device)
-        self._read(settings, problem, seeds, device)
+        self._read(problem, seeds, device)
         self._build(settings, seeds, self.heads.count, device)
 
     def _build(self, settings: PpoSettings, seeds: int, members: int, device: str) -> None:
@@ -135,18 +137,12 @@ class ActorCritic:
             (self.heads.width, *settings.network.hidden),
             settings.network.activation,
         )
-        self.actor = StackedMlp(seeds, members, (*sizes, self.heads.actions), device, activation)
+        self.actor = StackedMlp(seeds, members, (*sizes, self.heads.outputs), device, activation)
         self.critic = StackedMlp(seeds, members, (*sizes, 1), device, activation)
 
-    def _read(self, settings: PpoSettings, problem: Problem, seeds: int, device: str) -> None:
+    def _read(self, problem: Problem, seeds: int, device: str) -> None:
         self.scaling = InputScaling(problem, seeds, device)
-        names, owners = problem.observer.names, problem.home.appliances
-        read = [f"{owner}.{key}" for key in (RULE_SENSOR, URGENCY_SENSOR) for owner in owners]
-        self._rule_prior = settings.rule_prior * set(read).issubset(names)
-        if self._rule_prior:
-            columns = torch.tensor([names.index(name) for name in read], device=device)
-            self._rules, self._urgencies = columns.chunk(2)
-            self._settings = torch.arange(max(problem.home.setting_counts), device=device).float()
+        self._usual_price = problem.usual_reward
 
     def initialise(self, seeds: Sequence[int]) -> None:
         for mlp in (self.actor, self.critic):
@@ -179,14 +175,15 @@ class ActorCritic:
     def inputs(self, observation: Tensor, weights: Tensor) -> Tensor:
         return self.heads.inputs(self.scaling(observation), weights)
 
-    def with_prior(self, action_mask: Tensor, observation: Tensor) -> Tensor:
-        """Favours each appliance's rule, so that the network learns only where to depart from it.
-
-        The favour grows with what idling would lose, which holds in states never trained on too.
-        """
-        if not self._rule_prior:
-            return action_mask
-        urgency = (observation * self.scaling.gain).index_select(-1, self._urgencies)
-        is_ruled = observation.index_select(-1, self._rules).unsqueeze(-1) == self._settings
-        logits = is_ruled * (self._rule_prior * (1 + urgency)).unsqueeze(-1)
-        return action_mask + self.heads.by_action(logits).flatten(0, 1)
+    def decide(
+        self, inputs: Tensor, observation: Tensor, legal: Tensor, draws: Tensor | None = None
+    ) -> Decision:
+        """`observation` and `legal` are [seeds, homes, ...]. `draws` are for `losses.chosen`."""
+        heads, outputs = self.heads, self.outputs(self.actor, inputs)
+        if heads.dispatch:
+            seen = (observation.flatten(0, 1), legal.flatten(0, 1))
+            return heads.dispatch.decide(outputs, *seen, self._usual_price, draws)
+        mask = heads.action_mask(legal)
+        log_probs = (outputs + mask).log_softmax(-1)
+        actions = chosen(log_probs, draws)
+        return Decision(mask[..., None][..., :0], mask, log_probs, actions, heads.settings(actions))

@@ -22,9 +22,14 @@ class PpoPolicy(Policy):
         self.network = actor_critic(settings, problem, 1, "cpu")
         self.network.load(networks)
         self.uses_weights = settings.network.preferences_input
+        self.gives_powers = bool(self.network.heads.dispatch) and any(problem.home.continuous)
 
     def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
-        network = self.network
-        logits = network.outputs(network.actor, network.inputs(observation[None], weights[None]))
-        added = network.with_prior(network.heads.action_mask(legal[None]), observation[None])
-        return network.heads.settings((logits + added).argmax(-1))
+        return self.outputs(observation, legal, weights)[0]
+
+    def outputs(self, observation: Tensor, legal: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
+        inputs = self.network.inputs(observation[None], weights[None])
+        decision = self.network.decide(inputs, observation[None], legal[None])
+        if self.gives_powers and decision.power_kw is not None:
+            return decision.settings, decision.power_kw
+        return (decision.settings,)

@@ -1,7 +1,6 @@
 """Plays a round's episodes, for all seeds at once, with actions drawn from the policy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import as_floats
-from smarthome.agents.learning.ppo.losses import sampled
+from smarthome.agents.learning.ppo.dispatch import Decision
 from smarthome.agents.learning.ppo.network import ActorCritic
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.homes.appliances.base import State
@@ -25,6 +24,7 @@ class Rollout(NamedTuple):
     """Tensors are [seeds × heads, steps, homes, ...]; arrays [steps, seeds × homes, channels]."""
 
     inputs: Tensor  # one more step, for the end
+    features: Tensor
     action_masks: Tensor
     log_probs: Tensor
     actions: Tensor
@@ -43,10 +43,7 @@ def draw_episodes(
 ) -> Episodes:
     """`days` × `twins` episodes for each seed."""
     drawn = [settings.variety.applied(scenario.draw(rng, days), rng) for rng in rngs]
-    episodes = Episodes.concatenate(drawn).take(np.repeat(np.arange(len(rngs) * days), twins))
-    # Taking along the last axis leaves each episode's steps adjacent, and a step reads across them.
-    signals = {name: np.ascontiguousarray(values) for name, values in episodes.signals.items()}
-    return replace(episodes, signals=signals)
+    return Episodes.concatenate(drawn).twinned(twins)
 
 
 @torch.inference_mode()
@@ -56,13 +53,15 @@ def roll_out(
     episodes: Episodes,
     rngs: Sequence[np.random.Generator],
     greedy: Tensor | None = None,
-    before_step: Callable[[Simulator], None] = lambda simulator: None,
+    before_step: Callable[[Simulator, Decision], None] = lambda simulator, decision: None,
 ) -> Rollout:
     """The homes of each seed that `greedy` marks take the most likely action instead."""
     heads, device = network.heads, network.actor.flat.device
     by_seed = (len(rngs), len(episodes) // len(rngs))
     shape = (problem.home.clock.steps, heads.count, by_seed[1], 1)
     chances = as_floats(np.concatenate([rng.random(shape) for rng in rngs], axis=1)).to(device)
+    if greedy is not None:
+        chances.masked_fill_(greedy[:, None], -1.0)
     simulator = Simulator(problem.home, episodes)
 
     def look() -> tuple[Tensor, Tensor, Array]:
@@ -75,30 +74,21 @@ def roll_out(
     steps: list[tuple[Tensor, ...]] = []
     transitions, weights, states = [], [], []
     for chance in chances:
-        before_step(simulator)
         inputs, observation, weight = look()
-        if heads.masks_illegal or not steps:
-            legal = torch.from_numpy(simulator.legal()).unflatten(0, by_seed)
-            action_mask = heads.action_mask(legal.to(device))
-        added = network.with_prior(action_mask, observation)
-        log_probs = (network.outputs(network.actor, inputs) + added).log_softmax(-1)
-        actions = sampled(log_probs, chance)
-        if greedy is not None:
-            actions = torch.where(greedy, log_probs.argmax(-1), actions)
-        steps.append((inputs, added, log_probs, actions))
+        legal = torch.from_numpy(simulator.legal()).unflatten(0, by_seed).to(device)
+        decision = network.decide(inputs, observation, legal, chance)
+        before_step(simulator, decision)
+        steps.append((inputs, *decision[:4]))
         weights.append(weight)
         states.append(dict(simulator.states))
-        transitions.append(simulator.step(heads.settings(actions).cpu().numpy()))
+        power_kw = None if decision.power_kw is None else decision.power_kw.cpu().numpy()
+        transitions.append(simulator.step(decision.settings.cpu().numpy(), power_kw))
     states.append(dict(simulator.states))
     seen, *others = zip(*steps, strict=True)
-    inputs, action_masks, log_probs, actions = (
-        torch.stack(t, 1) for t in [(*seen, look()[0]), *others]
-    )
+    tensors = (torch.stack(t, 1) for t in [(*seen, look()[0]), *others])
     by_step = {
         name: {key: np.array([step[name][key] for step in states]) for key in state}
         for name, state in states[0].items()
     }
     rewards = np.array([transition.rewards for transition in transitions])
-    return Rollout(
-        inputs, action_masks, log_probs, actions, rewards, np.array(weights), by_step, transitions
-    )
+    return Rollout._make([*tensors, rewards, np.array(weights), by_step, transitions])

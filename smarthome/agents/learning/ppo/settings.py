@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple
 from annotated_types import Ge, Le
 
 from smarthome.agents.base import LearnerSettings
-from smarthome.agents.planning.settings import DecompositionSettings, MpcSettings, OptimalSettings
+from smarthome.agents.planning.settings import DecompositionSettings, OptimalSettings
 from smarthome.errors import SmarthomeError
 from smarthome.homes.fleet import Ranges, check_ranges
 from smarthome.homes.home import Home
@@ -39,7 +39,6 @@ class PpoSettings(LearnerSettings):
     homes: BatchedHomes  # episodes in a round, for each seed
     twins: Count  # how many of them have common random numbers, and are each other's baseline
     shaping: bool  # credit stored energy and work done at once, at the coming prices
-    rule_prior: NonNegative = 0.0  # added to the logit of the setting that the rule would take
     credit: Literal["whole", "marginal"] = "whole"  # of a shared bill, to each appliance
     discount: Share | None  # None, here and below: worked out from the home
     gae_lambda: Share | None
@@ -90,12 +89,11 @@ EXACT_LESSONS = LessonSizes(days=48, updates=700, fine_tune_share=0.15)
 LABELS_IN_A_ROUND = 1200  # from `mpc`, which plans each play apart
 
 
-def inexact_teacher(home: Home) -> MpcSettings | None:
+def inexact_teacher(home: Home) -> DecompositionSettings | None:
     """A quick `mpc`, unless the episodes are separate and the exact planner applies."""
     if not (home.clock.carries_over or OptimalSettings().obstacle(home)):
         return None
-    quick = DecompositionSettings(replan_hours=8, scenarios=0)
-    return MpcSettings(method="decomposition", decomposition=quick)
+    return DecompositionSettings(replan_hours=8, scenarios=0)
 
 
 @dataclass(frozen=True, kw_only=True)

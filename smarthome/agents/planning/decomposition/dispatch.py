@@ -191,3 +191,21 @@ def choose(
             actions[i], kwh[i], own = _alone(options, worth, cost, i, kwh.sum() - kwh[i])
         total += own
     return actions, kwh, total - _cost(cost, kwh.sum())
+
+
+@compiled()
+def totals_with(
+    options: Candidates, cost: PresentCost, planned_kwh: Array, settled: Array, settled_kwh: Array,
+    place: int, kwh: Array, worth: Array,
+) -> Array:  # fmt: skip
+    """The home's total for each of one appliance's `kwh`. Those not `settled` do their best."""
+    pinned = Candidates(options.kwh.copy(), options.worth.copy(), options.widest_kwh.copy())
+    for i in range(len(settled)):
+        if settled[i] or i == place:
+            pinned.worth[i], pinned.widest_kwh[i] = NEVER, 0.0
+            pinned.kwh[i, 0], pinned.worth[i, 0] = settled_kwh[i], 0.0
+    totals = np.empty(len(kwh))
+    for a in range(len(kwh)):
+        pinned.kwh[place, 0] = kwh[a]
+        totals[a] = worth[a] + choose(pinned, cost, planned_kwh, 0.0)[2]
+    return totals

@@ -11,7 +11,7 @@ from smarthome.agents.planning.decomposition.coming import BatchForecast
 from smarthome.agents.planning.decomposition.horizon import Horizon
 from smarthome.agents.planning.decomposition.neighbours import Neighbours
 from smarthome.agents.planning.decomposition.plan import HorizonPlan
-from smarthome.agents.planning.decomposition.present import PresentStep
+from smarthome.agents.planning.decomposition.present import Offers, PresentStep
 from smarthome.agents.planning.decomposition.schedule import ComingSchedule
 from smarthome.agents.planning.decomposition.tables import Tabulator, tabulators_for
 from smarthome.agents.planning.dp.coupling import shares_costs
@@ -57,14 +57,15 @@ class DecompositionPlanner(Agent):
                 self._outgrown.add(index)
         return present.action(action)
 
-    def action_values(self, view: View) -> Array:
+    def action_values(self, view: View, offers: Offers | None = None) -> Array:
         """[homes, appliances, most settings]: the home's value, with the others at their best.
 
         Only the differences between an appliance's settings mean anything. Illegal ones are -inf.
+        With `offers` it values those instead, each after what the earlier appliances have chosen.
         """
         if not self._keep_up(view):
             return np.zeros(view.legal.shape)
-        return self._present(view).action_values()
+        return self._present(view).action_values(offers)
 
     def schedule(self, view: View, index: int = 0) -> ComingSchedule:
         """Plan one home of the batch afresh, from its present state."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from smarthome.agents.planning.decomposition.dispatch import (
     PresentCost,
     appraise,
     choose,
+    totals_with,
 )
 from smarthome.agents.planning.decomposition.kernels import NEVER
 from smarthome.agents.planning.decomposition.neighbours import Neighbours
@@ -22,6 +24,14 @@ from smarthome.homes.appliances.base import Outcome
 from smarthome.schema import Array
 
 LOYALTY = 1e-3  # of a usual price, for each kWh away from the plan: it settles ties
+
+
+class Offers(NamedTuple):
+    """The actions open to appliances that choose in turn."""
+
+    asked: Array  # [homes, appliances, actions]: settings, or powers if continuous; NaN for none
+    order: list[int]
+    chosen_kwh: Array  # [homes, appliances]
 
 
 class PresentStep:
@@ -93,23 +103,43 @@ class PresentStep:
                 action.power_kw[:, it.unit.columns[name]] = power_kw
         return action
 
-    def action_values(self) -> Array:
+    def action_values(self, offers: Offers | None = None) -> Array:
+        """By default of every legal setting, with all the other appliances at their best."""
         view, now = self._view, self._view.now
-        values = np.full(view.legal.shape, -np.inf)
+        exists = view.legal if offers is None else ~np.isnan(offers.asked)
+        values = np.where(exists, 0.0, -np.inf)
         net_kw = self.kwh.sum(1) / now.clock.step_hours + now.signals.get("passive_kw", 0.0)
         for place, it in enumerate(self._tabulators):
             rest_kw = net_kw - self.kwh[:, place] / now.clock.step_hours
-            given = (view.states, self._request(place), it.present(now), rest_kw, it.chance(2))
             for name, column in it.unit.columns.items():
-                kwh, worth = np.empty((2, len(values), it.home.setting_counts[column]))
-                self._appraise(place, it.unit.under_each_setting(name, *given), kwh, worth)
-                for index, setting in np.argwhere(view.legal[:, column]):
-                    pinned = Candidates(*map(np.copy, self._options(index)))
-                    pinned.worth[place], pinned.widest_kwh[place] = NEVER, 0.0
-                    pinned.kwh[place, 0] = kwh[index, setting]
-                    pinned.worth[place, 0] = worth[index, setting]
-                    values[index, column, setting] = self._choose(index, pinned, 0.0)[2]
+                if offers is None:
+                    asked = it.unit.menu(name, rest_kw)
+                elif (exists[:, column].sum(1) > 1).any():
+                    asked = np.nan_to_num(offers.asked[:, column].T)
+                else:
+                    continue
+                given = (view.states, self._request(place), it.present(now), it.chance(2))
+                kwh, worth = np.empty((2, len(values), len(asked)))
+                self._appraise(place, it.unit.under_each(name, asked, *given), kwh, worth)
+                settled, settled_kwh = self._settled(column, offers)
+                for index, plan in enumerate(self._plans):
+                    actions = np.flatnonzero(exists[index, column])
+                    planned_kwh = plan.descent.kwh[:, self._ahead[index]].copy()
+                    values[index, column, actions] = totals_with(
+                        *(self._options(index), self._expected_costs[index], planned_kwh),
+                        *(settled, settled_kwh[index], place),
+                        *(kwh[index, actions], worth[index, actions]),
+                    )
         return values
+
+    def _settled(self, column: int, offers: Offers | None) -> tuple[Array, Array]:
+        """The units whose members all chose before this appliance, and [homes, units] kWh."""
+        units = [list(it.unit.columns.values()) for it in self._tabulators]
+        if offers is None:
+            return np.zeros(len(units), bool), np.zeros(self.kwh.shape)
+        earlier = set(offers.order[: offers.order.index(column)])
+        kwh = np.column_stack([offers.chosen_kwh[:, members].sum(1) for members in units])
+        return np.array([earlier.issuperset(members) for members in units]), kwh
 
     def _request(self, place: int) -> Array:
         """[homes]: the chosen setting or power."""

@@ -61,16 +61,21 @@ class PlannedUnit:
         request = (IDLE, asked) if self.continuous else (asked, BY_SETTING)
         return dict.fromkeys(self.columns, request)
 
-    def under_each_setting(
-        self, name: str, states: Mapping[str, State], asked: Array, now: Now, rest_kw: Array,
-        chance: Mapping[str, Array],
-    ) -> Outcome:  # fmt: skip
-        """[settings, homes] of one member, while any others do their part of what was asked."""
+    def menu(self, name: str, rest_kw: Array) -> Array:
+        """[settings, homes or 1]: a member's settings, or the powers that they ask for."""
         member = self.home.appliances[name]
         settings = np.arange(member.setting_count)[:, None]
+        return member.requested_kw(settings, rest_kw) if is_continuous(member) else settings
+
+    def under_each(
+        self, name: str, actions: Array, states: Mapping[str, State], asked: Array, now: Now,
+        chance: Mapping[str, Array],
+    ) -> Outcome:  # fmt: skip
+        """[actions, homes] of one member, while any others do their part of what was asked."""
+        member = self.home.appliances[name]
         if is_continuous(member):
-            return member.step_kw(states[name], member.requested_kw(settings, rest_kw), now, chance)
-        return member.step(states[name], settings, now, chance)
+            return member.step_kw(states[name], actions, now, chance)
+        return member.step(states[name], actions.astype(int), now, chance)
 
 
 class PlannedZone(PlannedUnit):
@@ -82,15 +87,15 @@ class PlannedZone(PlannedUnit):
     def requests(self, state: State, asked: Array, now: Now) -> dict[str, tuple[Array, Array]]:
         return self.appliance.split(state, asked, now)
 
-    def under_each_setting(
-        self, name: str, states: Mapping[str, State], asked: Array, now: Now, rest_kw: Array,
+    def under_each(
+        self, name: str, actions: Array, states: Mapping[str, State], asked: Array, now: Now,
         chance: Mapping[str, Array],
     ) -> Outcome:  # fmt: skip
         state, alone = self.state_in(states), {}
         for other, (setting, power_kw) in self.requests(state, asked, now).items():
             member = self.home.appliances[other]
             if other == name:
-                alone[name] = super().under_each_setting(name, states, asked, now, rest_kw, chance)
+                alone[name] = super().under_each(name, actions, states, asked, now, chance)
             elif is_continuous(member):
                 alone[other] = member.step_kw(states[other], power_kw, now, chance)
             else:
