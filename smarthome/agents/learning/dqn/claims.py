@@ -3,7 +3,7 @@
 import numpy as np
 
 from smarthome.agents.base import Problem
-from smarthome.agents.learning.credit import MarginalBill, StoredWorth
+from smarthome.agents.learning.credit import MarginalBill, StoredWorth, cheap_prices
 from smarthome.agents.learning.dqn.layout import Advisors
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.homes.home import Home
@@ -35,7 +35,7 @@ class Claims:
         self._bill = MarginalBill(home, episodes) if is_marginal else None
         self._worth = None
         if is_shaped(settings, home):
-            self._worth = StoredWorth(home, episodes, stored_prices(problem))
+            self._worth = StoredWorth(home, episodes, cheap_prices(home, episodes.signals).mean(0))
             self._cents = self._worth.cents(simulator.states)
             owners = np.arange(len(home.appliances))[:, None] * (advisors.joint is None)
             channels = np.array(self._worth.channels)[:, None]

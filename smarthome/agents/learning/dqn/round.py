@@ -15,6 +15,9 @@ from smarthome.weights.base import Schedule
 from smarthome.weights.variety import Households
 
 
+HOURS = 24.0
+
+
 class Round:
     """Arrays are [steps, seeds × homes, ...]. `steps` count from the start of training."""
 
@@ -72,7 +75,7 @@ def learning_rate(settings: QSettings, share_done: Array) -> Array:
 
 def step_discounts(settings: QSettings, home: Home) -> Array:
     """What each step of an episode multiplies the next state's value by."""
-    discounts = np.full(home.clock.steps, per_step(settings.discount, home.clock))
+    discounts = np.full(home.clock.steps, per_step(settings.discount, home.clock, HOURS))
     if not home.clock.carries_over:  # where time runs on, no day ends anything
         discounts[:: -home.clock.steps_in(24)] *= settings.day_end_discount
     discounts[-1] *= not home.terminates  # a time limit is not the end of the world

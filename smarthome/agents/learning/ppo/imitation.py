@@ -38,6 +38,7 @@ from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
+KAPPA, OPT, CAP = 0.9999, "adam", 1e9
 FIRST_ROUND = 2**31  # imitation takes its random numbers from rounds that PPO never reaches
 
 
@@ -64,7 +65,7 @@ def imitate(
 ) -> Array:
     """Returns the regret [rounds, seeds] of an episode that the policy played in each round."""
     teacher, actor = Teacher(learner, settings), learner.network.actor
-    descent, losses = Descent(actor, "adam", "policy"), []
+    descent, losses = Descent(actor, OPT, "policy"), []
     sizes = settings.sizes(learner.problem.home)
     in_a_round = sizes.days * settings.plays * learner.problem.home.clock.steps
     memory = SampleMemory(actor, in_a_round * min(settings.kept_rounds, settings.rounds))
@@ -179,4 +180,5 @@ def _loss(actor: StackedMlp, batch: LabelledStates, softness: float) -> Tensor:
         logits_of(actor.forward(batch.inputs), batch.features) + batch.action_masks
     ).log_softmax(-1)
     stakes = batch.regrets.mean((1, 2), keepdim=True)  # one appliance's may be 100 times another's
-    return expected(log_probs, batch.regrets + softness * stakes * log_probs)
+    lost = -(torch.log1p(-KAPPA * log_probs.exp()) * batch.regrets.clamp(max=CAP)).sum(-1) / KAPPA
+    return lost + expected(log_probs, softness * stakes * log_probs)
