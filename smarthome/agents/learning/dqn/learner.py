@@ -1,6 +1,7 @@
 """DQN for every advisor of every seed at once: each update is one batched step."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,12 @@ from torch import Tensor
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import Learner, Tensors, as_floats
 from smarthome.agents.learning.dqn import values as q_values
+from smarthome.agents.learning.dqn import options as options_
 from smarthome.agents.learning.dqn.claims import Claims, is_shaped
 from smarthome.agents.learning.dqn.network import QNetwork, QPolicy
+from smarthome.agents.learning.dqn.options import COLUMNS, Exploring
+from smarthome.agents.learning.dispatch import Dispatched
+from smarthome.agents.learning.sampling import BLOCKED_LOGIT
 from smarthome.agents.learning.dqn.replay import Batch, Replay
 from smarthome.agents.learning.dqn.round import Round, learning_rate
 from smarthome.agents.learning.dqn.settings import QSettings
@@ -29,7 +34,8 @@ class Observed(NamedTuple):
 
     columns: Array
     weights: Array  # then each actor's total, if the advisors work in shares of it
-    legal: Array
+    legal: Array  # or, of appliances that choose in turn, each option's features and head start
+    done: Dispatched | None = None  # their choice, which the later ones' options depend on
 
 
 class QLearner(Learner):
@@ -47,7 +53,7 @@ class QLearner(Learner):
         self.seeds, self.device = seeds, device
         self.network = network = QNetwork(settings, problem, len(seeds), device)
         network.online.initialise(seeds)
-        if network.encoder.prior:  # so that it starts as the rule
+        if network.vote:  # so that it starts as the rule
             network.online.weights[-1].mul_(FIRST_OUTPUT_GAIN)
             network.online.biases[-1].zero_()
         self.target = network.online.zeros_like()
@@ -61,6 +67,8 @@ class QLearner(Learner):
         state = [network.encoder.width, network.channels + actors * network.encoder.in_shares]
         legal = len(counts) * max(counts) if network.masks_illegal else 0
         done = [network.count, len(network.claim_channel)]
+        if network.vote:
+            legal, done[0] = actors * network.actions * COLUMNS, actors * COLUMNS
         widths = [*state, *done, *state, legal, 1, actors * settings.skip_disturbed]
         self.replay = Replay(
             len(seeds), settings.homes, settings.replay_size, settings.batch_size, widths, device
@@ -85,7 +93,7 @@ class QLearner(Learner):
     @torch.inference_mode()
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
         settings, home, advisors = self.settings, self.problem.home, self.network.advisors
-        actors, has_prior = len(advisors.actors), self.network.encoder.prior is not None
+        actors, has_prior = len(advisors.actors), self.network.vote is not None
         plan = Round(settings, self.scenario, self.seeds, round_index, actors, has_prior)
         each = settings.updates_per_step
         picks = self.replay.picks(plan.replay_shares, plan.steps.repeat(each), settings.twins)
@@ -99,15 +107,14 @@ class QLearner(Learner):
         for index, schedule in enumerate(plan.schedules(self.problem)):
             # Weights change between two transitions, so that no advisor learns to expect them.
             if schedule is not in_force:
-                in_force, seen = schedule, self._observe(simulator, schedule)
-            actions = self._act(seen, plan, index)
-            transition = simulator.step(advisors.settings(actions))
+                in_force, seen = schedule, self._observe(simulator, schedule, plan)
+            action, taken = self._act(seen, plan, index)
+            transition = simulator.step(*action)
             earned += transition.rewards * seen.weights[:, : earned.shape[1]]
-            before, seen = seen, self._observe(simulator, schedule)
+            before, seen = seen, self._observe(simulator, schedule, plan)
             claimed = claims.of(transition, before.weights, seen.weights)
-            done = [actions.take(advisors.actor_of, 1), claimed]
             step, marks = int(plan.steps[index]), [plan.discounts[index], plan.counts[index]]
-            self.replay.add(step, [*before[:2], *done, *seen, *marks])
+            self.replay.add(step, [*before[:2], taken, claimed, *seen[:3], *marks])
             first = (step - self._idle_steps) * each + 1
             for update, picked in zip(range(first, first + each), rows, strict=False):
                 if update > 0:
@@ -123,7 +130,11 @@ class QLearner(Learner):
         settings, network = self.settings, self.network
         targets = self._targets(batch)
         inputs = network.encoder.inputs(batch.observation)
-        actions = batch.stacked.actions.long()
+        if network.vote:
+            by_actor = batch.actions.unflatten(-1, (-1, COLUMNS)).transpose(1, 2)
+            actions = by_actor.index_select(1, network.actor_of)
+        else:
+            actions = batch.stacked.actions.long()
         counts = None
         if settings.skip_disturbed:
             counts = network.for_advisors(batch.counts.mT.unsqueeze(-1))
@@ -161,12 +172,18 @@ class QLearner(Learner):
         """What each advisor bootstraps on: [seeds, advisors, batch, 1]."""
         settings, network = self.settings, self.network
         inputs = network.encoder.inputs(batch.next_observation)
-        values = network.values(self.target, inputs)
-        blocked = self._blocked(batch.next_legal)
+        if network.vote:
+            options = batch.next_legal.unflatten(-1, (-1, network.actions, COLUMNS)).transpose(1, 2)
+            value_by = partial(network.of_options, features=options[..., :-1])
+            blocked: Tensor | None = options[..., -1] == BLOCKED_LOGIT
+        else:
+            value_by, blocked = partial(network.values), self._blocked(batch.next_legal)
+        values = value_by(self.target, inputs)
         if settings.bootstrap == "agnostic":
             return q_values.mean_value(values, network.for_advisors(blocked))
-        judged = network.values(network.online, inputs) if settings.double else values
-        judged = network.encoder.favoured(judged, batch.next_observation)
+        judged = value_by(network.online, inputs) if settings.double else values
+        if network.vote:
+            judged = network.vote.favoured(judged, options[..., -1])
         if settings.bootstrap == "egocentric":
             return values.gather(-1, q_values.best_action(judged, network.for_advisors(blocked)))
         chosen = network.choose(judged, batch.next_weights, blocked)
@@ -177,28 +194,44 @@ class QLearner(Learner):
             return self.network.blocked(None)
         return self.network.blocked(flat_legal.unflatten(-1, self._legal_shape).bool())
 
-    def _observe(self, simulator: Simulator, schedule: Schedule) -> Observed:
+    def _observe(self, simulator: Simulator, schedule: Schedule, plan: Round) -> Observed:
         observation = self.problem.observer.observe(simulator)
         weights = self.network.layout.foresight(schedule, Situation.of(simulator), observation)
         masks = self.network.masks_illegal
         legal = simulator.legal().reshape(simulator.homes, -1) if masks else weights[:, :0]
         encoder = self.network.encoder
-        if encoder.changes_nothing:
+        if encoder.changes_nothing and not self.network.vote:
             return Observed(observation, weights, legal)
         foreseen, weights = self._by_seed(weights), weights[:, : self.network.channels]
         columns = encoder.columns(self._by_seed(observation), foreseen)
         if encoder.in_shares:
             weights = np.hstack([weights, _by_home(encoder.total_weights(foreseen).mT)])
-        return Observed(_by_home(columns), weights, legal)
+        if not self.network.vote:
+            return Observed(_by_home(columns), weights, legal)
+        step = simulator.now.step % len(plan.steps)
+        draws = (plan.explores[step], plan.choices[step])
+        exploring = Exploring(*(torch.from_numpy(it).to(self.device) for it in draws))
+        allowed = self._by_seed(simulator.legal()).unflatten(-1, self._legal_shape).bool()
+        given = (columns, self._by_seed(observation), allowed, foreseen, exploring)
+        done = self.network.in_turn(*given)
+        options = torch.cat([done.features, done.head_starts[..., None]], -1)
+        return Observed(_by_home(columns), weights, options.flatten(1).cpu().numpy(), done)
 
-    def _act(self, seen: Observed, plan: Round, index: int) -> Array:
+    def _act(self, seen: Observed, plan: Round, index: int) -> tuple[tuple[Array, ...], Array]:
+        """For the simulator, and as the replay memory keeps it."""
+        if done := seen.done:
+            taken = done.features.take_along_dim(done.actions[..., None, None], 2)[:, :, 0]
+            kept = torch.nn.functional.pad(options_.FEATURE_GAIN * taken, (0, 1), value=1.0).flatten(1)
+            return (done.settings.cpu().numpy(), done.power_kw.cpu().numpy()), kept.cpu().numpy()
+        actions, advisors = self._pick(seen, plan, index), self.network.advisors
+        return (advisors.settings(actions),), actions.take(advisors.actor_of, 1)
+
+    def _pick(self, seen: Observed, plan: Round, index: int) -> Array:
         """[seeds × homes, actors]: the vote's action, or a random one where the plan explores."""
-        explores, choices, gumbel = plan.explores[index], plan.choices[index], None
-        if self.network.encoder.prior:
-            gumbel = as_floats(plan.gumbel(self.network.actions)).to(self.device)
+        explores, choices = plan.explores[index], plan.choices[index]
         columns, weights = self._by_seed(seen.columns), self._by_seed(seen.weights)
         blocked = self._blocked(self._by_seed(seen.legal) if seen.legal.size else None)
-        greedy = self.network.greedy(columns, weights, blocked, gumbel).cpu().numpy()
+        greedy = self.network.greedy(columns, weights, blocked).cpu().numpy()
         actions = greedy.swapaxes(1, 2).reshape(explores.shape)
         if not explores.any():
             return actions

@@ -11,6 +11,9 @@ from smarthome.agents.learning.base import Policy, Tensors, as_floats
 from smarthome.agents.learning.dqn import values as q_values
 from smarthome.agents.learning.dqn.inputs import Encoder, TrunkInputs
 from smarthome.agents.learning.dqn.layout import padded_groups
+from smarthome.agents.learning.dqn.options import COLUMNS, Exploring, OptionVote, option_values
+from smarthome.agents.learning.dispatch import Dispatched
+from smarthome.agents.learning.sampling import BLOCKED_LOGIT
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.schema import Array
@@ -53,9 +56,13 @@ class QNetwork:
 
         network = settings.network
         self.encoder = Encoder(settings, problem, layout, seeds, device)
-        self._error_limits = None
+        self._error_limits = self.vote = None
+        if OptionVote.applies(settings, problem):
+            self.vote = OptionVote(settings, problem, advisors, device)
+            self.actions = self.vote.dispatch.actions
+        self._is_dueling = network.dueling and not self.vote
         if settings.error_limit:
-            widths = self.encoder.prior.error_widths if self.encoder.prior else [1.0]
+            widths = self.vote.error_widths if self.vote else [1.0]
             limits = np.broadcast_to(settings.error_limit * np.array(widths), len(advisors.actors))
             self._error_limits = self._tensor(limits[None, :, None, None]).float()
         trunk_of = [trunk for trunk, heads in enumerate(layout.heads.values()) for _ in heads]
@@ -63,7 +70,7 @@ class QNetwork:
         self.heads_each = is_head.shape[1]
         self._heads = None if is_head.all() else self._tensor(np.flatnonzero(is_head))
         self._codes = self._action_codes() if network.form == "state_action" else None
-        inputs, outputs = layout.widest, self.actions + network.dueling
+        inputs, outputs = layout.widest, COLUMNS if self.vote else self.actions + network.dueling
         if self._codes is not None:
             inputs, outputs = inputs + self._codes.shape[-1], 1
         sizes = (inputs, *network.hidden, outputs * self.heads_each)
@@ -76,6 +83,7 @@ class QNetwork:
     def values(
         self, mlp: StackedMlp, given: TrunkInputs, kept: list[Tensor] | None = None
     ) -> Tensor:
+        """Under an `OptionVote`, the outputs that `option_values` takes."""
         inputs, gains = given
         batch = inputs.shape[1]
         if self._codes is not None:
@@ -89,7 +97,7 @@ class QNetwork:
             outputs = outputs if self._heads is None else outputs.index_select(1, self._heads)
         else:
             outputs = outputs.view(self.seeds, self.count, batch, -1)
-        values = q_values.dueling(outputs) if self.settings.network.dueling else outputs
+        values = q_values.dueling(outputs) if self._is_dueling else outputs
         return values if gains is None else values * gains
 
     def fit(
@@ -102,7 +110,8 @@ class QNetwork:
     ) -> Tensor:
         """Write the gradient of the loss into `into`, and return the errors.
 
-        `actions`, `targets` and `counts` are [seeds, advisors, batch, 1].
+        `actions`, `targets` and `counts` are [seeds, advisors, batch, 1]. Under an `OptionVote`,
+        an action is its features and then a 1.
         """
         inputs, gains = given
         kept: list[Tensor] = []
@@ -112,12 +121,15 @@ class QNetwork:
             values = values.view_as(targets)
             errors = (values if gains is None else values * gains) - targets
             gradient = self._loss_gradient(errors, counts, gains)
+        elif self.vote:
+            errors = (self.values(self.online, given, kept) * actions).sum(-1, True).sub_(targets)
+            gradient = self._loss_gradient(errors, counts, gains) * actions
         else:
             values = self.values(self.online, given, kept)
             errors = values.gather(-1, actions).sub_(targets)
             of_taken = self._loss_gradient(errors, counts, gains)
             gradient = torch.zeros_like(values).scatter_(-1, actions, of_taken)
-        if self.settings.network.dueling:
+        if self._is_dueling:
             gradient = q_values.dueling_gradient(gradient)
         self.online.backward(kept, self._by_trunk(gradient), into)
         return errors
@@ -197,13 +209,25 @@ class QNetwork:
         votes = self.weighted(values, weights)
         return self.sum_by_actor(votes) if self.settings.advisors == "objective" else votes
 
-    def greedy(
-        self, columns: Tensor, weights: Tensor, blocked: Tensor | None, gumbel: Tensor | None = None
-    ) -> Tensor:
-        values = self.values(self.online, self.encoder.inputs(columns))
-        if self.encoder.prior and gumbel is not None:
-            values = self.encoder.prior.shaken(values, gumbel)
-        return self.choose(self.encoder.favoured(values, columns), weights, blocked)
+    def greedy(self, columns: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
+        return self.choose(self.values(self.online, self.encoder.inputs(columns)), weights, blocked)
+
+    def in_turn(
+        self,
+        columns: Tensor,
+        observation: Tensor,
+        legal: Tensor,
+        weights: Tensor,
+        exploring: Exploring | None = None,
+    ) -> Dispatched:
+        assert self.vote is not None
+        outputs = self.values(self.online, self.encoder.inputs(columns))
+        comfort_weights = self.encoder.comfort_weights(weights)
+        return self.vote.decide(outputs, observation, legal, comfort_weights, exploring)
+
+    def of_options(self, mlp: StackedMlp, given: TrunkInputs, features: Tensor) -> Tensor:
+        """Values, from features [seeds, actors, batch, options, FEATURES]."""
+        return option_values(self.values(mlp, given), features.index_select(1, self.actor_of))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
@@ -224,17 +248,23 @@ class QPolicy(Policy):
         self.schedule, self.foresight = problem.schedule, self.network.layout.foresight
         self.weight_sets = self.foresight.names
         self.uses_weights = settings.network.preferences_input or not settings.weighted_rewards
+        self.gives_powers = bool(self.network.vote) and any(problem.home.continuous)
         for name, tensor in self.network.by_seed().items():
             tensor.copy_(networks[name])
 
     def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
+        return self.outputs(observation, legal, weights)[0]
+
+    def outputs(self, observation: Tensor, legal: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
         """Weights [homes, channels] are taken to last; `foreseen` gives those of a schedule."""
         network = self.network
         weights = self._lasting(weights)[None]
         columns = network.encoder.columns(observation[None], weights)
-        actions = network.greedy(columns, weights, network.blocked(legal[None]))
-        by_home = actions[0, :, :, 0].T
-        return by_home if network.joint is None else network.joint[by_home[:, 0]]
+        if network.vote:
+            done = network.in_turn(columns, observation[None], legal[None], weights)
+            return (done.settings, done.power_kw)[: 1 + self.gives_powers]
+        by_home = network.greedy(columns, weights, network.blocked(legal[None]))[0, :, :, 0].T
+        return (by_home if network.joint is None else network.joint[by_home[:, 0]],)
 
     @torch.inference_mode()
     def votes(self, observation: Array, legal: Array, weights: Array) -> dict[str, Array]:

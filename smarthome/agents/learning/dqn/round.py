@@ -15,7 +15,7 @@ from smarthome.weights.base import Schedule
 from smarthome.weights.variety import Households
 
 
-HOURS = 24.0
+HOURS = 60.0
 
 
 class Round:
@@ -48,11 +48,6 @@ class Round:
         self.replay_shares = np.stack([rng.random(draws) for rng in rngs], axis=1)
         discounts = step_discounts(settings, home)[:, None, None]
         self.discounts = np.broadcast_to(discounts, (len(steps), len(self.episodes), 1))
-
-    def gumbel(self, actions: int) -> Array:
-        """[seeds, actors, homes, actions], for one step."""
-        shape = (self.explores.shape[-1], self._settings.homes, actions)
-        return np.stack([rng.gumbel(size=shape) for rng in self._rngs])
 
     def schedules(self, problem: Problem) -> Iterator[Schedule]:
         """The schedule in force at each step."""

@@ -19,7 +19,8 @@ from torch import Tensor
 from smarthome.agents.base import Agent, Problem, View
 from smarthome.agents.learning.base import as_floats, round_rng
 from smarthome.agents.learning.ppo.descent import Descent
-from smarthome.agents.learning.ppo.dispatch import Decision, Dispatch, logits_of
+from smarthome.agents.learning.ppo.decision import Decision, logits_of
+from smarthome.agents.learning.dispatch import Dispatch
 from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo.losses import expected
 from smarthome.agents.learning.ppo.memory import SampleMemory
@@ -130,10 +131,9 @@ class Teacher:
 
 
 def _offers(decision: Decision, dispatch: Dispatch, problem: Problem) -> Offers:
-    assert decision.offered is not None and decision.drawn_kw is not None
-    asked, drawn_kw = (
-        it.cpu().numpy().astype(float) for it in (decision.offered, decision.drawn_kw)
-    )
+    done = decision.dispatched
+    assert done is not None
+    asked, drawn_kw = (it.cpu().numpy().astype(float) for it in (done.offered, done.drawn_kw))
     return Offers(asked, dispatch.order, drawn_kw * problem.home.clock.step_hours)
 
 

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import SOFT_LIMIT, Tensors, as_floats
-from smarthome.agents.learning.ppo.dispatch import FEATURES
+from smarthome.agents.learning.dispatch import FEATURES
 from smarthome.agents.learning.ppo.network import ActorCritic, Heads, columns_of, dispatches
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp
@@ -158,7 +158,6 @@ class KindActorCritic(ActorCritic):
         # With the fee, a usual price means the same under every tariff.
         priced = replace(problem, mean_price=problem.usual_reward) if problem.home.outlook else None
         self._read(priced or problem, self._seeds, self._device)
-        self._usual_price = problem.usual_reward
         firsts = len(self.kinds) * np.arange(self._seeds)[:, None]
         self._rows = torch.tensor((firsts + self.heads.members).ravel(), device=self._device)
 

@@ -18,7 +18,7 @@ from smarthome.agents.learning.credit import (
 )
 from smarthome.agents.learning.ppo import losses
 from smarthome.agents.learning.ppo.descent import Descent
-from smarthome.agents.learning.ppo.dispatch import logits_of
+from smarthome.agents.learning.ppo.decision import logits_of
 from smarthome.agents.learning.ppo.memory import SampleMemory
 from smarthome.agents.learning.ppo.network import ActorCritic, Heads
 from smarthome.agents.learning.ppo.policy import PpoPolicy, actor_critic

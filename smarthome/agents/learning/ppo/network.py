@@ -8,8 +8,9 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import InputScaling, Tensors
-from smarthome.agents.learning.ppo.dispatch import FEATURES, Decision, Dispatch
-from smarthome.agents.learning.ppo.losses import BLOCKED_LOGIT, chosen
+from smarthome.agents.learning.dispatch import FEATURES, Dispatch
+from smarthome.agents.learning.ppo.decision import Decision, in_turn
+from smarthome.agents.learning.sampling import BLOCKED_LOGIT, chosen
 from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.homes.home import HOME, Home
@@ -142,7 +143,6 @@ class ActorCritic:
 
     def _read(self, problem: Problem, seeds: int, device: str) -> None:
         self.scaling = InputScaling(problem, seeds, device)
-        self._usual_price = problem.usual_reward
 
     def initialise(self, seeds: Sequence[int]) -> None:
         for mlp in (self.actor, self.critic):
@@ -178,11 +178,10 @@ class ActorCritic:
     def decide(
         self, inputs: Tensor, observation: Tensor, legal: Tensor, draws: Tensor | None = None
     ) -> Decision:
-        """`observation` and `legal` are [seeds, homes, ...]. `draws` are for `losses.chosen`."""
+        """`observation` and `legal` are [seeds, homes, ...]. `draws` are for `chosen`."""
         heads, outputs = self.heads, self.outputs(self.actor, inputs)
         if heads.dispatch:
-            seen = (observation.flatten(0, 1), legal.flatten(0, 1))
-            return heads.dispatch.decide(outputs, *seen, self._usual_price, draws)
+            return in_turn(heads.dispatch, outputs, observation, legal, draws)
         mask = heads.action_mask(legal)
         log_probs = (outputs + mask).log_softmax(-1)
         actions = chosen(log_probs, draws)

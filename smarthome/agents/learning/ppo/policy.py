@@ -30,6 +30,6 @@ class PpoPolicy(Policy):
     def outputs(self, observation: Tensor, legal: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
         inputs = self.network.inputs(observation[None], weights[None])
         decision = self.network.decide(inputs, observation[None], legal[None])
-        if self.gives_powers and decision.power_kw is not None:
-            return decision.settings, decision.power_kw
+        if self.gives_powers and decision.dispatched:
+            return decision.settings, decision.dispatched.power_kw
         return (decision.settings,)

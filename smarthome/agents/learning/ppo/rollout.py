@@ -9,7 +9,7 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import as_floats
-from smarthome.agents.learning.ppo.dispatch import Decision
+from smarthome.agents.learning.ppo.decision import Decision
 from smarthome.agents.learning.ppo.network import ActorCritic
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.homes.appliances.base import State
@@ -81,7 +81,7 @@ def roll_out(
         steps.append((inputs, *decision[:4]))
         weights.append(weight)
         states.append(dict(simulator.states))
-        power_kw = None if decision.power_kw is None else decision.power_kw.cpu().numpy()
+        power_kw = decision.dispatched.power_kw.cpu().numpy() if decision.dispatched else None
         transitions.append(simulator.step(decision.settings.cpu().numpy(), power_kw))
     states.append(dict(simulator.states))
     seen, *others = zip(*steps, strict=True)

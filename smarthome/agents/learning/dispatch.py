@@ -6,7 +6,8 @@ much each feature counts, given the state and the coming day. Its outputs mean t
 appliance, whatever its menu.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -14,38 +15,46 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from smarthome.agents.base import Problem
-from smarthome.agents.learning.ppo.losses import BLOCKED_LOGIT, chosen
-from smarthome.homes.appliances.base import Appliance, is_continuous
+from smarthome.agents.learning.sampling import BLOCKED_LOGIT
+from smarthome.homes.appliances.base import is_continuous
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.observation import OPTIONS_SENSOR, PEAK_ROOM, RULE_SENSOR, URGENCY_SENSOR
 
-# What each feature counts for before training, which is near enough to the rule.
-FEATURES = {
-    **dict.fromkeys(("power", "reverse_power", "part_power", "part_reverse_power"), 0.0),
-    "is_the_rules": 2.0,
-    "comfort": 2.0,
-    "surplus_used": 3.0,
-    "below_peak": 2.0,
-}
+FEATURES = (
+    *("power", "reverse_power", "part_power", "part_reverse_power"),
+    *("is_the_rules", "comfort", "surplus_used", "below_peak"),
+)
 SHARES = (0.25, 0.5, 0.75, 1.0)  # of what a continuous appliance can draw
 POWER_OPTIONS = 2 + 2 * (len(SHARES) + 2)  # idle and the rule's; each way, those and two corners
 NOTHING_KW = 1e-4
 SLIGHT_EXCESS_KW, SLIGHT_LOSS_KW = 0.25, 0.1  # beyond these, a feature grows as a logarithm
-# Comfort that is lost at once also counts unlearned, since training seldom meets such states.
-GUARD_LOGIT, MOST_GUARD_LOGIT = 2.0, 20.0
 
 
-class Decision(NamedTuple):
-    """The first three are [seeds × heads, homes, actions, ...]; the rest lack the actions."""
+class Turn(NamedTuple):
+    """What one appliance chooses among. Each is [homes, options, ...]."""
 
-    features: Tensor  # with no columns, where a network gives the logits themselves
-    action_masks: Tensor  # what is added to the logits
-    log_probs: Tensor
+    features: Tensor
+    exists: Tensor
+    is_the_rules: Tensor
+    lost_kw: Tensor  # the comfort lost at once, as the power that usually costs as much
+    full_kw: Tensor | float
+
+
+# From an appliance's index and its turn: the options taken, and what each had as a head start.
+Choose: TypeAlias = Callable[[int, Turn], tuple[Tensor, Tensor]]
+
+
+class Dispatched(NamedTuple):
+    """Each is [homes, appliances], and the first three have an axis of options after that."""
+
+    features: Tensor
+    head_starts: Tensor  # `BLOCKED_LOGIT` where there is no such option
+    offered: Tensor  # settings, or powers if it is continuous; NaN where there is none
     actions: Tensor
-    settings: Tensor  # [seeds × homes, appliances], as are the next two
-    power_kw: Tensor | None = None  # NaN where the setting applies
-    drawn_kw: Tensor | None = None
-    offered: Tensor | None = None  # [seeds × homes, appliances, actions]: settings or powers
+    settings: Tensor  # for a power, the nearest
+    power_kw: Tensor  # NaN where the setting applies
+    drawn_kw: Tensor
+    rest_kw: Tensor  # what the home drew before it chose
 
 
 class _Options(NamedTuple):
@@ -60,20 +69,13 @@ class _Options(NamedTuple):
     full_kw: Tensor | float
 
 
-def logits_of(outputs: Tensor, features: Tensor) -> Tensor:
-    if not features.shape[-1]:
-        return outputs
-    weights = outputs + outputs.new_tensor(list(FEATURES.values()))
-    return (features * weights.unsqueeze(-2)).sum(-1)
-
-
 class Dispatch:
     def __init__(self, problem: Problem, device: str) -> None:
         home, self._names = problem.home, problem.observer.names
         self._appliances = list(home.appliances.items())
         self._follows = [name in home.batteries for name in home.appliances]
         self._nets = home.tariff.billing == "net"
-        self._hours, self._device = home.clock.step_hours, device
+        self._hours, self._price, self._device = home.clock.step_hours, problem.usual_reward, device
         self._shares = torch.tensor(SHARES, device=device)
         # The more freely an appliance can make way for the others, the later it chooses.
         freedom = [
@@ -94,17 +96,9 @@ class Dispatch:
         needed = {f"{name}.{key}" for name in problem.home.appliances for key in keys}
         return needed <= problem.observer.sensors.keys()
 
-    def decide(
-        self, outputs: Tensor, seen: Tensor, legal: Tensor, price: float, draws: Tensor | None
-    ) -> Decision:
-        """`outputs` and `draws` are by head; `seen` and `legal` by home. `price` is the usual."""
-        heads = len(self._appliances)
-
-        def by_home(tensor: Tensor) -> Tensor:
-            return tensor.unflatten(0, (-1, heads)).transpose(0, 1).flatten(1, 2)
-
-        seeds, outputs = outputs.shape[0] // heads, by_home(outputs)
-        draws = None if draws is None else by_home(draws)
+    def decide(self, seen: Tensor, legal: Tensor, choose: Choose) -> Dispatched:
+        """From observations [homes, features] and legal settings [homes, appliances, settings]."""
+        price = self._price
         peak_kw = self._read(seen, PEAK_ROOM, torch.inf)
         spread = (self._read(seen, IMPORT_PRICE) - self._read(seen, EXPORT_PRICE)) / price
         fixed = {
@@ -119,7 +113,7 @@ class Dispatch:
         }
         rest_kw, turns = sum(forced_kw.values(), self._read(seen, "passive_kw.now")), {}
         for index in self.order:
-            name, appliance = self._appliances[index]
+            name = self._appliances[index][0]
             if index in fixed:
                 options, rest_kw = fixed[index], rest_kw - forced_kw[index]
             else:
@@ -127,29 +121,23 @@ class Dispatch:
             urgency_kw = self._read(seen, f"{name}.{URGENCY_SENSOR}") / (price * self._hours)
             lost_kw = options.shortfall * urgency_kw
             features = _features(options, rest_kw, peak_kw, spread * self._nets, lost_kw)
-            guard = (GUARD_LOGIT * lost_kw / options.full_kw).clamp(max=MOST_GUARD_LOGIT)
-            mask = torch.where(options.exists, -guard, BLOCKED_LOGIT)
-            log_probs = (logits_of(outputs[index], features) + mask).log_softmax(-1)
-            action = chosen(log_probs, None if draws is None else draws[index])
+            turn = Turn(features, options.exists, options.is_the_rules, lost_kw, options.full_kw)
+            action, head_start = choose(index, turn)
             asked, drawn_kw = (it.gather(1, action[:, None]) for it in options[:2])
             if index in fixed:
                 setting, power_kw = asked.long(), torch.full_like(asked, torch.nan)
             else:
-                setting, power_kw = self._nearest(appliance, asked, rest_kw), asked
-            rest_kw, lacking = rest_kw + drawn_kw, self.actions - mask.shape[1]
-            offered = options.asked.masked_fill(~options.exists, torch.nan)
+                setting, power_kw = self.nearest(index, asked, rest_kw), asked
+            lacking, absent = self.actions - features.shape[1], ~options.exists
             turns[index] = (
                 pad(features, (0, 0, 0, lacking)),
-                *(pad(it, (0, lacking), value=BLOCKED_LOGIT) for it in (mask, log_probs)),
-                *(action, setting[:, 0], power_kw[:, 0], drawn_kw[:, 0]),
-                pad(offered, (0, lacking), value=torch.nan),
+                pad(head_start.masked_fill(absent, BLOCKED_LOGIT), (0, lacking), value=BLOCKED_LOGIT),
+                pad(options.asked.masked_fill(absent, torch.nan), (0, lacking), value=torch.nan),
+                *(action, setting[:, 0], power_kw[:, 0], drawn_kw[:, 0], rest_kw[:, 0]),
             )
-        parts = list(zip(*(turns[index] for index in range(heads)), strict=True))
-        by_head = (
-            torch.stack([it.unflatten(0, (seeds, -1)) for it in part], 1).flatten(0, 1)
-            for part in parts[:4]
-        )
-        return Decision(*by_head, *(torch.stack(part, 1) for part in parts[4:]))
+            rest_kw = rest_kw + drawn_kw
+        parts = zip(*(turns[index] for index in range(len(turns))), strict=True)
+        return Dispatched(*(torch.stack(part, 1) for part in parts))
 
     def _read(self, seen: Tensor, name: str, otherwise: float = 0.0) -> Tensor:
         if name in self._names:
@@ -164,9 +152,7 @@ class Dispatch:
         full_kw = drawn_kw.abs().amax(1, True).clamp(min=SLIGHT_LOSS_KW)
         share = drawn_kw / full_kw if appliance.stores_energy else asked / max(count - 1, 1)
         exists = legal[:, :count] & (allowed > 0.5)
-        exists = torch.where(
-            exists.any(1, True), exists, legal[:, :count]
-        )  # the caller's word goes
+        exists = torch.where(exists.any(1, True), exists, legal[:, :count])  # the caller decides
         shortfall = (1 - asked / rule.clamp(min=1)).clamp(min=0).square()
         return _Options(asked, drawn_kw, exists, share, asked == rule, shortfall, full_kw)
 
@@ -202,14 +188,16 @@ class Dispatch:
         parts = (torch.cat(exists, 1), signed_kw / full_kw, is_the_rules, shortfall, full_kw)
         return _Options(all_asked, all_kw, *parts)
 
-    def _nearest(self, appliance: Appliance, asked_kw: Tensor, rest_kw: Tensor) -> Tensor:
-        """The setting of its menu, one of which may follow the load."""
+    def nearest(self, index: int, asked_kw: Tensor, rest_kw: Tensor) -> Tensor:
+        """[homes, options]: the settings of its menu, one of which may follow the load."""
+        appliance = self._appliances[index][1]
         assert is_continuous(appliance)
         settings = np.arange(appliance.setting_count)
         menu_kw = appliance.requested_kw(settings, 0.0)
         follows = appliance.requested_kw(settings, -1.0) != menu_kw
         following_kw = asked_kw.new_tensor(follows) * (-rest_kw).clamp(*appliance.power_limits_kw())
-        return (asked_kw.new_tensor(menu_kw) + following_kw - asked_kw).abs().argmin(1, True)
+        menu = asked_kw.new_tensor(menu_kw) + following_kw
+        return (menu[:, None] - asked_kw[..., None]).abs().argmin(-1)
 
 
 def _features(
