@@ -28,14 +28,26 @@ class Actions(Protocol):
 
 
 class BySetting:
-    """A setting for each appliance."""
+    """A setting for each appliance, or an `Action` that has powers too."""
 
     def __init__(self, home: Home) -> None:
         self.home = home
         self.space: spaces.Space[Any] = spaces.MultiDiscrete(list(home.setting_counts))
         self._counts = np.array(home.setting_counts, dtype=np.uint64)
 
-    def decode(self, actions: Any, homes: int) -> Array:
+    def decode(self, actions: Any, homes: int) -> Array | Action:
+        if not isinstance(actions, Action):
+            return self._settings(actions, homes)
+        power_kw = _rows(actions.power_kw, homes, len(self._counts))
+        takes = self.home.continuous
+        if power_kw is None or not (np.isnan(power_kw) | np.isfinite(power_kw) & takes).all():
+            raise SmarthomeError(
+                f"power_kw has a number or NaN for each of {list(self.home.appliances)}, and NaN "
+                "for one with fixed settings"
+            )
+        return Action(self._settings(actions.settings, homes), power_kw.astype(float))
+
+    def _settings(self, actions: Any, homes: int) -> Array:
         if (settings := _whole_numbers(actions, homes, self._counts)) is None:
             raise SmarthomeError(
                 f"an action is one whole number for each of {list(self.home.appliances)}, "

@@ -18,7 +18,7 @@ from smarthome.homes.tariffs.reading import Reading
 from smarthome.schema import Array, Count, Settings
 from smarthome.weights.base import Schedule, Situation, Weights
 
-HORIZON_HOURS = 24.0  # of a learner's discount
+HORIZON_HOURS = 24.0  # of a learner's discount; longer where shaping pays for what is stored
 STEP_EFFORT = 4  # of simulating and observing a step, in appliances
 FEWEST_EPISODES = 1000
 SMALLEST_PRICE = 0.5  # keeps prices that average zero from collapsing a scale

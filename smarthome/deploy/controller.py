@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from smarthome.agents.base import Agent
-from smarthome.agents.learning.dqn.network import QPolicy
+from smarthome.agents.base import Action, Agent
+from smarthome.agents.learning.dqn.policy import QPolicy
 from smarthome.config.saved import SavedRun, policies
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError, suggest
@@ -44,24 +44,35 @@ class Controller:
         self._exists = np.arange(max(home.setting_counts)) < np.array(home.setting_counts)[:, None]
 
     def act(
-        self, observations: ArrayLike, weights: Any = None, legal: ArrayLike | None = None
-    ) -> Array:
+        self,
+        observations: ArrayLike,
+        weights: Any = None,
+        legal: ArrayLike | None = None,
+        powers: bool = False,
+    ) -> Any:
         """Observations [n, features] in physical units -> settings [n, appliances].
 
         weights: constant [appliances, objectives] weights. By default the run's own schedule
             applies, read from the observations; `weights=random` gives equal weights.
         legal: [n, appliances, settings], for a policy trained under strong enforcement.
+        powers: return an `Action`, with the kW that a run would ask of continuous appliances.
         """
         rows = self._rows(observations)
-        if not len(rows):
-            return np.zeros((0, len(self.appliances)), dtype=int)
-        settings = self.policy.decide(rows, self._legal(rows, legal), self._weights(rows, weights))
-        return settings[0] if np.ndim(observations) == 1 else settings
+        action: Array | Action = np.zeros((0, len(self.appliances)), dtype=int)
+        if len(rows):
+            action = self.policy.action(
+                rows, self._legal(rows, legal), self._weights(rows, weights)
+            )
+        if not isinstance(action, Action):
+            action = Action(action, np.full(action.shape, np.nan))
+        if np.ndim(observations) == 1 and len(rows):
+            action = Action(action.settings[0], action.power_kw[0])
+        return action if powers else action.settings
 
     def votes(
         self, observations: ArrayLike, weights: Any = None, legal: ArrayLike | None = None
     ) -> pd.DataFrame:
-        """Why `act` chooses as it does: a row for each observation, advisor and setting.
+        """Why `act` chooses as it does: a row for each observation, advisor and setting or power.
 
         A vote is weighted, and counts from the setting that its advisor likes least. Where
         votes are scaled, the largest total of `unscaled_vote` wins among the settings that tie.
@@ -74,23 +85,20 @@ class Controller:
     def vote_table(self, rows: Array, legal: Array, weights: Array) -> pd.DataFrame:
         """`votes`, from the policy's own inputs."""
         policy = self.advised()
-        advisors, votes = policy.network.advisors, policy.votes(rows, legal, weights)
-        chosen = policy.decide(rows, legal, weights)
-        if advisors.joint is not None:
-            chosen = (chosen[:, None] == advisors.joint).all(-1).argmax(1, keepdims=True)
-        row, advisor, setting = np.nonzero(~np.isnan(votes["vote"]))
+        advisors, ballot = policy.network.advisors, policy.ballot(rows, legal, weights)
+        row, advisor, option = np.nonzero(~np.isnan(ballot.votes["vote"]))
         actor = advisors.actor_of[advisor]
         return pd.DataFrame(
             {
                 "observation": row,
                 "appliance": np.take(advisors.actors, actor),
                 "advisor": np.take(advisors.names, advisor),
-                "setting": setting,
+                **{name: each[row, actor, option] for name, each in ballot.meanings.items()},
                 **{
-                    name: (each - np.nanmin(each, -1, keepdims=True))[row, advisor, setting]
-                    for name, each in votes.items()
+                    name: (each - np.nanmin(each, -1, keepdims=True))[row, advisor, option]
+                    for name, each in ballot.votes.items()
                 },
-                "chosen": chosen[row, actor] == setting,
+                "chosen": ballot.chosen[row, actor] == option,
             }
         )
 

@@ -9,14 +9,15 @@ import numpy as np
 import onnxruntime
 import torch
 
-from smarthome.agents.base import Problem
+from smarthome.agents.base import Action, Problem
 from smarthome.agents.learning.base import Policy
 from smarthome.reporting.labels import unit
 from smarthome.schema import Array
 from smarthome.storage.migrations import FORMAT
 
 OPSET = 18
-OUTPUT = "settings"
+OUTPUTS = ("settings", "power_kw")
+TOLERANCE_KW = 1e-3
 
 
 class _Deployed(torch.nn.Module):
@@ -28,16 +29,16 @@ class _Deployed(torch.nn.Module):
 
     def forward(
         self, observation: torch.Tensor, legal: torch.Tensor, weights: torch.Tensor | None = None
-    ) -> torch.Tensor:
+    ) -> tuple[torch.Tensor, ...]:
         if weights is None:
             weights = observation.new_ones(observation.shape[0], self.weight_columns)
         elif len(self.policy.weight_sets) > 1:  # present weights alone are taken to last
             repeated = weights.repeat(1, len(self.policy.weight_sets))
             weights = repeated.index_select(1, torch.arange(self.weight_columns))
-        settings = self.policy(observation, legal, weights)
+        settings, *powers = self.policy.outputs(observation, legal, weights)
         allowed = legal.to(torch.int32)
         is_legal = allowed.gather(-1, settings.unsqueeze(-1)).squeeze(-1) > 0
-        return torch.where(is_legal, settings, allowed.argmax(-1))
+        return torch.where(is_legal, settings, allowed.argmax(-1)), *powers
 
 
 def to_onnx(policy: Policy, inputs: dict[str, Array], description: dict[str, Any]) -> bytes:
@@ -54,7 +55,7 @@ def to_onnx(policy: Policy, inputs: dict[str, Array], description: dict[str, Any
             _Deployed(policy, inputs["weights"].shape[1]).eval(),
             example,
             input_names=names,
-            output_names=[OUTPUT],
+            output_names=list(description["outputs"]),
             dynamic_shapes=shapes,
             opset_version=OPSET,
             dynamo=True,
@@ -69,13 +70,17 @@ def to_onnx(policy: Policy, inputs: dict[str, Array], description: dict[str, Any
 
 
 def disagreements(model: bytes, policy: Policy, inputs: dict[str, Array]) -> int:
-    """In how many states ONNX Runtime picks other settings than the simulator would apply."""
+    """In how many states ONNX Runtime acts otherwise than the policy does in the simulator."""
     onnxruntime.disable_telemetry_events()
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    (exported,) = session.run(None, {port.name: inputs[port.name] for port in session.get_inputs()})
-    wanted, legal = policy.decide(**inputs), inputs["legal"]
+    exported = session.run(None, {port.name: inputs[port.name] for port in session.get_inputs()})
+    action, legal = policy.action(**inputs), inputs["legal"]
+    wanted, *powers = action if isinstance(action, Action) else (action,)
     is_legal = np.take_along_axis(legal, wanted[..., None], -1)[..., 0]
-    return int((exported != np.where(is_legal, wanted, legal.argmax(-1))).any(1).sum())
+    differs = exported[0] != np.where(is_legal, wanted, legal.argmax(-1))
+    for power_kw in powers:
+        differs |= ~np.isclose(exported[1], power_kw, rtol=0, atol=TOLERANCE_KW, equal_nan=True)
+    return int(differs.any(1).sum())
 
 
 def describe(policy: Policy, problem: Problem) -> dict[str, Any]:
@@ -112,10 +117,15 @@ def describe(policy: Policy, problem: Problem) -> dict[str, Any]:
             for name, appliance in home.appliances.items()
         ],
     }
+    powers = {
+        "type": "float32",
+        "shape": ["homes", appliances],
+        "meaning": "the kW to ask for, in place of the setting; NaN where that applies",
+    }
     return {
         "format": FORMAT,
         "env": home.name,
         "step_minutes": home.clock.step_minutes,
         "inputs": inputs,
-        "outputs": {OUTPUT: output},
+        "outputs": dict(zip(OUTPUTS[: 1 + policy.gives_powers], (output, powers), strict=False)),
     }

@@ -25,7 +25,8 @@ def sample_inputs(agent: Policy, problem: Problem, days: Scenario, count: int) -
     while not simulator.done:
         views.append(view := view_of(simulator, problem))
         explores = (rng.random(homes) < wildness)[:, None]
-        simulator.step(np.where(explores, explorer.act(view), agent.act(view)))
+        chosen = agent.decide(view.observation, view.legal, agent.weights_seen(view))
+        simulator.step(np.where(explores, explorer.act(view), chosen))
     weights = np.concatenate([agent.weights_seen(view) for view in views], dtype=np.float32)[:count]
     drawn = normaliser(home)(rng.random((len(weights[::2]), len(home.channels))))
     weights[::2] = np.tile(drawn, len(agent.weight_sets))

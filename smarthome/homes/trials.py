@@ -14,7 +14,7 @@ CONTINUOUS_PARTS = ("rule_kw", "at_least_kw", "at_most_kw")
 
 class Tried(NamedTuple):
     rule: Array  # the setting that its rule would take
-    urgency: Array | float  # the rewards that it would lose in this step by idling instead
+    urgency: Array | float  # the rewards that it would lose by idling in this step instead
     options: Array  # [`Trial.parts`, homes]
 
 
@@ -54,7 +54,7 @@ class Trial:
             options[:count], ruled = outcome.kwh / now.clock.step_hours, rule
             options[count:].T[:] = True if allowed is None else allowed
         if not self._has_urgency:
-            return Tried(rule, 0.0, options)
+            return Tried(rule, appliance.comfort_at_risk(state, now), options)
         rewards = np.zeros((max(appliance.setting_count, 4), homes))[: len(outcome.kwh)]
         rewards += sum(outcome.rewards)
         return Tried(rule, np.maximum(rewards[ruled, np.arange(homes)] - rewards[0], 0.0), options)

@@ -16,16 +16,19 @@ from torch.nn.functional import pad
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.sampling import BLOCKED_LOGIT
-from smarthome.homes.appliances.base import is_continuous
+from smarthome.homes.appliances.base import Appliance, is_continuous
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.observation import OPTIONS_SENSOR, PEAK_ROOM, RULE_SENSOR, URGENCY_SENSOR
+from smarthome.schema import Array
 
 FEATURES = (
     *("power", "reverse_power", "part_power", "part_reverse_power"),
     *("is_the_rules", "comfort", "surplus_used", "below_peak"),
 )
 SHARES = (0.25, 0.5, 0.75, 1.0)  # of what a continuous appliance can draw
-POWER_OPTIONS = 2 + 2 * (len(SHARES) + 2)  # idle and the rule's; each way, those and two corners
+POWERS_EACH_WAY = len(SHARES) + 2  # those, and the two that meet a net of zero and the peak
+MOST_POWERS = 2 + 2 * POWERS_EACH_WAY  # with idling and the rule's
+RULES = 1  # the place of the rule's power among the options
 NOTHING_KW = 1e-4
 SLIGHT_EXCESS_KW, SLIGHT_LOSS_KW = 0.25, 0.1  # beyond these, a feature grows as a logarithm
 
@@ -73,7 +76,9 @@ class Dispatch:
     def __init__(self, problem: Problem, device: str) -> None:
         home, self._names = problem.home, problem.observer.names
         self._appliances = list(home.appliances.items())
-        self._follows = [name in home.batteries for name in home.appliances]
+        self._follows = [
+            name in home.batteries and bool(_following(it).any()) for name, it in self._appliances
+        ]
         self._nets = home.tariff.billing == "net"
         self._hours, self._price, self._device = home.clock.step_hours, problem.usual_reward, device
         self._shares = torch.tensor(SHARES, device=device)
@@ -88,7 +93,8 @@ class Dispatch:
             parts = problem.observer.sensors[f"{name}.{OPTIONS_SENSOR}"].parts
             first = self._names.index(f"{name}.{OPTIONS_SENSOR}.{parts[0]}")
             self._spans.append(slice(first, first + len(parts)))
-        self.actions = max(POWER_OPTIONS, *home.setting_counts)
+        self.option_counts = [_option_count(it) for it in home.appliances.values()]
+        self.actions = max(*self.option_counts, MOST_POWERS)
 
     @staticmethod
     def applies(problem: Problem) -> bool:
@@ -113,7 +119,7 @@ class Dispatch:
         }
         rest_kw, turns = sum(forced_kw.values(), self._read(seen, "passive_kw.now")), {}
         for index in self.order:
-            name = self._appliances[index][0]
+            name, appliance = self._appliances[index]
             if index in fixed:
                 options, rest_kw = fixed[index], rest_kw - forced_kw[index]
             else:
@@ -127,17 +133,34 @@ class Dispatch:
             if index in fixed:
                 setting, power_kw = asked.long(), torch.full_like(asked, torch.nan)
             else:
-                setting, power_kw = self.nearest(index, asked, rest_kw), asked
+                setting, power_kw = self._nearest(index, asked, rest_kw), asked
+            if self._follows[index]:  # an inverter follows the true load, which may be read late
+                follows = action[:, None] == RULES
+                setting = setting.masked_fill(follows, int(_following(appliance).argmax()))
+                power_kw = power_kw.masked_fill(follows, torch.nan)
             lacking, absent = self.actions - features.shape[1], ~options.exists
             turns[index] = (
                 pad(features, (0, 0, 0, lacking)),
-                pad(head_start.masked_fill(absent, BLOCKED_LOGIT), (0, lacking), value=BLOCKED_LOGIT),
+                pad(
+                    head_start.masked_fill(absent, BLOCKED_LOGIT), (0, lacking), value=BLOCKED_LOGIT
+                ),
                 pad(options.asked.masked_fill(absent, torch.nan), (0, lacking), value=torch.nan),
                 *(action, setting[:, 0], power_kw[:, 0], drawn_kw[:, 0], rest_kw[:, 0]),
             )
             rest_kw = rest_kw + drawn_kw
         parts = zip(*(turns[index] for index in range(len(turns))), strict=True)
         return Dispatched(*(torch.stack(part, 1) for part in parts))
+
+    def meanings(self, done: Dispatched) -> tuple[Tensor, Tensor]:
+        """Every option's setting and power, as `Dispatched` has those of the chosen ones."""
+        settings, power_kw = done.offered.nan_to_num().long(), done.offered.clone()
+        for index, (_, appliance) in enumerate(self._appliances):
+            if is_continuous(appliance):
+                rest_kw = done.rest_kw[:, index, None]
+                settings[:, index] = self._nearest(index, power_kw[:, index], rest_kw)
+            else:
+                power_kw[:, index] = torch.nan
+        return settings.scatter(2, done.actions[..., None], done.settings[..., None]), power_kw
 
     def _read(self, seen: Tensor, name: str, otherwise: float = 0.0) -> Tensor:
         if name in self._names:
@@ -188,16 +211,29 @@ class Dispatch:
         parts = (torch.cat(exists, 1), signed_kw / full_kw, is_the_rules, shortfall, full_kw)
         return _Options(all_asked, all_kw, *parts)
 
-    def nearest(self, index: int, asked_kw: Tensor, rest_kw: Tensor) -> Tensor:
+    def _nearest(self, index: int, asked_kw: Tensor, rest_kw: Tensor) -> Tensor:
         """[homes, options]: the settings of its menu, one of which may follow the load."""
         appliance = self._appliances[index][1]
         assert is_continuous(appliance)
-        settings = np.arange(appliance.setting_count)
-        menu_kw = appliance.requested_kw(settings, 0.0)
-        follows = appliance.requested_kw(settings, -1.0) != menu_kw
+        menu_kw = appliance.requested_kw(np.arange(appliance.setting_count), 0.0)
+        follows = _following(appliance)
         following_kw = asked_kw.new_tensor(follows) * (-rest_kw).clamp(*appliance.power_limits_kw())
         menu = asked_kw.new_tensor(menu_kw) + following_kw
         return (menu[:, None] - asked_kw[..., None]).abs().argmin(-1)
+
+
+def _option_count(appliance: Appliance) -> int:
+    if not is_continuous(appliance):
+        return appliance.setting_count
+    return MOST_POWERS - POWERS_EACH_WAY * (appliance.power_limits_kw()[0] >= 0)
+
+
+def _following(appliance: Appliance) -> Array:
+    """Which of its settings follow the load."""
+    settings = np.arange(appliance.setting_count)
+    if not is_continuous(appliance):
+        return settings < 0
+    return appliance.requested_kw(settings, -1.0) != appliance.requested_kw(settings, 0.0)
 
 
 def _features(

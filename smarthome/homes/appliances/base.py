@@ -148,6 +148,10 @@ class Appliance(Settings, ABC):
         """Whether the appliance shows that its owner is out; None when it cannot tell."""
         return None
 
+    def comfort_at_risk(self, state: State, now: Now) -> Array | float:
+        """Where comfort hangs on chance: the mean loss if it idles now and then does its best."""
+        return 0.0
+
     def held_kwh(self, state: State, now: Now) -> Array | float:
         """The electricity that its charge, heat or finished work would deliver or save.
 

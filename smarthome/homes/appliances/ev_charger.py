@@ -169,6 +169,13 @@ class EvCharger(Trips, Adjustable):
         needed_kw = np.minimum(np.maximum(short_kw, self.min_kw), 0 if now.metered else self.max_kw)
         return needed_kw * (short_kw > SLACK_KW)
 
+    def comfort_at_risk(self, state: State, now: Now) -> Array:
+        steps, chances = self.next_departure(now)
+        step_kwh = self.max_kw * self.charge_efficiency * now.clock.step_hours
+        short_kwh = self.wanted_kwh - state["soc_kwh"] - step_kwh * steps[:, None]
+        lost = short_kwh.clip(min=0) ** 2 - (short_kwh - step_kwh).clip(min=0) ** 2
+        return self.penalty * (chances * lost).sum(0) * state["present"]
+
     def held_kwh(self, state: State, now: Now) -> Array:
         return state["soc_kwh"] / self.charge_efficiency
 

@@ -1,5 +1,6 @@
 """A car's daily trip: when it leaves and returns, as drawn and as a planner expects it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -125,6 +126,21 @@ class Trips(Settings):
             },
             probabilities,
         )
+
+    def next_departure(self, now: Now) -> tuple[Array, Array]:
+        """For a car at home: the steps from this one in which it may leave, and their chances.
+
+        The chances are [steps, homes or 1], and 0 if it stays at home that day.
+        """
+        is_tomorrow = now.hour >= self.departure_hour.high
+        hour, step_hours = now.hour - 24 * is_tomorrow, now.clock.step_hours
+        first = max(math.floor((self.departure_hour.low - hour) / step_hours), 0)
+        edges = np.arange(first, math.ceil((self.departure_hour.high - hour) / step_hours) + 1)
+        gone = self.departure_hour.cdf(hour + edges * step_hours)
+        chances = np.diff(gone)[:, None] / max(1 - gone[0], np.finfo(float).tiny)
+        if self.days_at_home:
+            chances = chances * ~self.stays_home[(now.weekday + is_tomorrow) % 7]
+        return edges[:-1], chances
 
     def _arrival_levels_kwh(self) -> Array:
         """The mean charge in each of several equally likely ranges."""

@@ -15,16 +15,6 @@ def is_shaped(settings: QSettings, home: Home) -> bool:
     return settings.shaping and home.clock.carries_over
 
 
-def stored_prices(problem: Problem) -> Array:
-    """What shaping pays each appliance for a stored kWh. It is the same in every window.
-
-    A worth that hangs on what an advisor cannot see pays it to go round in circles. A room's hangs
-    on the window's season: a cold room suggests that warmth counts, and a warm one coolness.
-    """
-    is_room = [appliance.conditions_rooms for appliance in problem.home.appliances.values()]
-    return np.where(is_room, 0.0, problem.usual_reward)
-
-
 class Claims:
     def __init__(
         self, settings: QSettings, problem: Problem, advisors: Advisors, simulator: Simulator
@@ -35,6 +25,7 @@ class Claims:
         self._bill = MarginalBill(home, episodes) if is_marginal else None
         self._worth = None
         if is_shaped(settings, home):
+            # A worth that hangs on what an advisor cannot see would pay it to go round in circles.
             self._worth = StoredWorth(home, episodes, cheap_prices(home, episodes.signals).mean(0))
             self._cents = self._worth.cents(simulator.states)
             owners = np.arange(len(home.appliances))[:, None] * (advisors.joint is None)

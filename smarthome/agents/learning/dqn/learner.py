@@ -10,23 +10,21 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import Learner, Tensors, as_floats
-from smarthome.agents.learning.dqn import values as q_values
-from smarthome.agents.learning.dqn import options as options_
-from smarthome.agents.learning.dqn.claims import Claims, is_shaped
-from smarthome.agents.learning.dqn.network import QNetwork, QPolicy
-from smarthome.agents.learning.dqn.options import COLUMNS, Exploring
 from smarthome.agents.learning.dispatch import Dispatched
-from smarthome.agents.learning.sampling import BLOCKED_LOGIT
+from smarthome.agents.learning.dqn import values as q_values
+from smarthome.agents.learning.dqn.claims import Claims, is_shaped
+from smarthome.agents.learning.dqn.network import QNetwork
+from smarthome.agents.learning.dqn.options import COLUMNS, Exploring, taken
+from smarthome.agents.learning.dqn.policy import QPolicy
 from smarthome.agents.learning.dqn.replay import Batch, Replay
 from smarthome.agents.learning.dqn.round import Round, learning_rate
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.agents.learning.optimisers import Adam, Soap
+from smarthome.agents.learning.sampling import BLOCKED_LOGIT
 from smarthome.homes.simulator import Simulator
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.weights.base import Schedule, Situation
-
-FIRST_OUTPUT_GAIN = 0.01
 
 
 class Observed(NamedTuple):
@@ -54,7 +52,7 @@ class QLearner(Learner):
         self.network = network = QNetwork(settings, problem, len(seeds), device)
         network.online.initialise(seeds)
         if network.vote:  # so that it starts as the rule
-            network.online.weights[-1].mul_(FIRST_OUTPUT_GAIN)
+            network.online.weights[-1].zero_()
             network.online.biases[-1].zero_()
         self.target = network.online.zeros_like()
         self.target.flat.copy_(network.online.flat)
@@ -68,7 +66,7 @@ class QLearner(Learner):
         legal = len(counts) * max(counts) if network.masks_illegal else 0
         done = [network.count, len(network.claim_channel)]
         if network.vote:
-            legal, done[0] = actors * network.actions * COLUMNS, actors * COLUMNS
+            legal, done[0] = network.vote.packed_width, actors * COLUMNS
         widths = [*state, *done, *state, legal, 1, actors * settings.skip_disturbed]
         self.replay = Replay(
             len(seeds), settings.homes, settings.replay_size, settings.batch_size, widths, device
@@ -108,13 +106,13 @@ class QLearner(Learner):
             # Weights change between two transitions, so that no advisor learns to expect them.
             if schedule is not in_force:
                 in_force, seen = schedule, self._observe(simulator, schedule, plan)
-            action, taken = self._act(seen, plan, index)
+            action, kept = self._act(seen, plan, index)
             transition = simulator.step(*action)
             earned += transition.rewards * seen.weights[:, : earned.shape[1]]
             before, seen = seen, self._observe(simulator, schedule, plan)
             claimed = claims.of(transition, before.weights, seen.weights)
             step, marks = int(plan.steps[index]), [plan.discounts[index], plan.counts[index]]
-            self.replay.add(step, [*before[:2], taken, claimed, *seen[:3], *marks])
+            self.replay.add(step, [*before[:2], kept, claimed, *seen[:3], *marks])
             first = (step - self._idle_steps) * each + 1
             for update, picked in zip(range(first, first + each), rows, strict=False):
                 if update > 0:
@@ -173,9 +171,9 @@ class QLearner(Learner):
         settings, network = self.settings, self.network
         inputs = network.encoder.inputs(batch.next_observation)
         if network.vote:
-            options = batch.next_legal.unflatten(-1, (-1, network.actions, COLUMNS)).transpose(1, 2)
-            value_by = partial(network.of_options, features=options[..., :-1])
-            blocked: Tensor | None = options[..., -1] == BLOCKED_LOGIT
+            features, head_starts = network.vote.unpacked(batch.next_legal)
+            value_by = partial(network.of_options, features=features)
+            blocked: Tensor | None = head_starts == BLOCKED_LOGIT
         else:
             value_by, blocked = partial(network.values), self._blocked(batch.next_legal)
         values = value_by(self.target, inputs)
@@ -183,7 +181,7 @@ class QLearner(Learner):
             return q_values.mean_value(values, network.for_advisors(blocked))
         judged = value_by(network.online, inputs) if settings.double else values
         if network.vote:
-            judged = network.vote.favoured(judged, options[..., -1])
+            judged = network.vote.favoured(judged, head_starts)
         if settings.bootstrap == "egocentric":
             return values.gather(-1, q_values.best_action(judged, network.for_advisors(blocked)))
         chosen = network.choose(judged, batch.next_weights, blocked)
@@ -214,15 +212,17 @@ class QLearner(Learner):
         allowed = self._by_seed(simulator.legal()).unflatten(-1, self._legal_shape).bool()
         given = (columns, self._by_seed(observation), allowed, foreseen, exploring)
         done = self.network.in_turn(*given)
-        options = torch.cat([done.features, done.head_starts[..., None]], -1)
-        return Observed(_by_home(columns), weights, options.flatten(1).cpu().numpy(), done)
+        return Observed(
+            _by_home(columns), weights, self.network.vote.packed(done).cpu().numpy(), done
+        )
 
     def _act(self, seen: Observed, plan: Round, index: int) -> tuple[tuple[Array, ...], Array]:
         """For the simulator, and as the replay memory keeps it."""
         if done := seen.done:
-            taken = done.features.take_along_dim(done.actions[..., None, None], 2)[:, :, 0]
-            kept = torch.nn.functional.pad(options_.FEATURE_GAIN * taken, (0, 1), value=1.0).flatten(1)
-            return (done.settings.cpu().numpy(), done.power_kw.cpu().numpy()), kept.cpu().numpy()
+            settings, power_kw, kept = (
+                it.cpu().numpy() for it in (done.settings, done.power_kw, taken(done).flatten(1))
+            )
+            return (settings, power_kw), kept
         actions, advisors = self._pick(seen, plan, index), self.network.advisors
         return (advisors.settings(actions),), actions.take(advisors.actor_of, 1)
 

@@ -19,11 +19,7 @@ from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.agents.learning.sampling import BLOCKED_LOGIT, sampled
 
 COLUMNS = len(FEATURES) + 1  # of an advisor's outputs, the last is the state's own value
-# A narrow `error_limit` overlooks rare losses, such as a car that leaves early. Urgency cannot
-# make up for those that hang on chance, so an appliance that meets any gets a wider limit.
-ERROR_WIDTH_UNDER_CHANCE = 15.0
-PEAK_START, SURPLUS_START = 0.0, 0.0
-FEATURE_GAIN = 0.25
+FEATURE_GAIN = 0.25  # options differ by far less than states do, and so must their errors
 
 
 class Exploring(NamedTuple):
@@ -38,6 +34,12 @@ def option_values(outputs: Tensor, features: Tensor) -> Tensor:
     return FEATURE_GAIN * (features * outputs[..., None, :-1]).sum(-1) + outputs[..., -1:]
 
 
+def taken(done: Dispatched) -> Tensor:
+    """[homes, appliances, COLUMNS]: what multiplies each output in the chosen option's value."""
+    features = done.features.take_along_dim(done.actions[..., None, None], 2)[:, :, 0]
+    return torch.nn.functional.pad(FEATURE_GAIN * features, (0, 1), value=1.0)
+
+
 class OptionVote:
     """Each appliance's first advisor, which is for its comfort, speaks for the rule."""
 
@@ -45,13 +47,18 @@ class OptionVote:
         self, settings: QSettings, problem: Problem, advisors: Advisors, device: str
     ) -> None:
         self.dispatch, self._scales = Dispatch(problem, device), settings.aggregation == "scaled"
-        home, rng = problem.home, np.random.default_rng(0)
-        self._of_a_kw = home.clock.step_hours * problem.usual_reward * settings.scale_for(problem)
+        self._of_a_kw = problem.home.clock.step_hours * problem.usual_reward
+        self._of_a_kw *= settings.scale_for(problem)
         self._margin_kw = settings.rule_margin_kw or 0.0
         self._edges = [0, *np.bincount(advisors.actor_of).cumsum().tolist()]
         self._first_advisors = torch.tensor(self._edges[:-1], device=device)
-        chances = [appliance.start(rng, 1, home.clock)[1] for appliance in home.appliances.values()]
-        self.error_widths = [ERROR_WIDTH_UNDER_CHANCE if chance else 1.0 for chance in chances]
+        is_option = (
+            np.arange(self.dispatch.actions) < np.array(self.dispatch.option_counts)[:, None]
+        )
+        self._is_option = torch.tensor(is_option[:, None], device=device)
+        self._kept = torch.tensor(np.flatnonzero(is_option), device=device)
+        self._places = torch.tensor(is_option.cumsum() - 1, device=device)
+        self.packed_width = len(self._kept) * COLUMNS
 
     @staticmethod
     def applies(settings: QSettings, problem: Problem) -> bool:
@@ -74,7 +81,6 @@ class OptionVote:
             own = by_advisor[self._edges[index] : self._edges[index + 1]]
             start_kw = self._margin_kw * turn.is_the_rules - turn.lost_kw
             start = start_kw * weights[:, index, None] * self._of_a_kw
-            start = start + (PEAK_START * turn.features[..., 7] + SURPLUS_START * turn.features[..., 6]) * self._of_a_kw
             if self._scales:
                 values = option_values(own, turn.features)
                 values = torch.cat([values[:1] + start, values[1:]])
@@ -90,6 +96,17 @@ class OptionVote:
             return sampled(log_probs, exploring.draws[:, index, None]), start
 
         return self.dispatch.decide(observation.flatten(0, 1), legal.flatten(0, 1), choose)
+
+    def packed(self, done: Dispatched) -> Tensor:
+        """[homes, `packed_width`]: all options' features and head starts, without padding."""
+        options = torch.cat([done.features, done.head_starts[..., None]], -1)
+        return options.flatten(1, 2).index_select(1, self._kept).flatten(1)
+
+    def unpacked(self, packed: Tensor) -> tuple[Tensor, Tensor]:
+        """[seeds, batch, width] -> features and head starts [seeds, actors, batch, options, ...]."""
+        options = packed.unflatten(-1, (-1, COLUMNS)).index_select(2, self._places)
+        options = options.unflatten(2, (-1, self.dispatch.actions)).transpose(1, 2)
+        return options[..., :-1], torch.where(self._is_option, options[..., -1], BLOCKED_LOGIT)
 
     def favoured(self, values: Tensor, head_starts: Tensor) -> Tensor:
         """Values [seeds, advisors, batch, options], with head starts [seeds, actors, ...]."""

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from smarthome.agents.base import Problem, per_step
+from smarthome.agents.base import HORIZON_HOURS, Problem, per_step
 from smarthome.agents.learning.base import round_rng
+from smarthome.agents.learning.dqn.claims import is_shaped
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
@@ -14,8 +15,7 @@ from smarthome.schema import Array
 from smarthome.weights.base import Schedule
 from smarthome.weights.variety import Households
 
-
-HOURS = 60.0
+SHAPED_HORIZON_HOURS = 60.0
 
 
 class Round:
@@ -70,7 +70,8 @@ def learning_rate(settings: QSettings, share_done: Array) -> Array:
 
 def step_discounts(settings: QSettings, home: Home) -> Array:
     """What each step of an episode multiplies the next state's value by."""
-    discounts = np.full(home.clock.steps, per_step(settings.discount, home.clock, HOURS))
+    hours = SHAPED_HORIZON_HOURS if is_shaped(settings, home) else HORIZON_HOURS
+    discounts = np.full(home.clock.steps, per_step(settings.discount, home.clock, hours))
     if not home.clock.carries_over:  # where time runs on, no day ends anything
         discounts[:: -home.clock.steps_in(24)] *= settings.day_end_discount
     discounts[-1] *= not home.terminates  # a time limit is not the end of the world

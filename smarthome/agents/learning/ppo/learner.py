@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from smarthome.agents.base import Problem, per_step
+from smarthome.agents.base import HORIZON_HOURS, Problem, per_step
 from smarthome.agents.learning.base import Learner, Tensors, as_floats, round_rng
 from smarthome.agents.learning.credit import (
     MarginalBill,
@@ -17,8 +17,8 @@ from smarthome.agents.learning.credit import (
     shared_channels,
 )
 from smarthome.agents.learning.ppo import losses
-from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.decision import logits_of
+from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.memory import SampleMemory
 from smarthome.agents.learning.ppo.network import ActorCritic, Heads
 from smarthome.agents.learning.ppo.policy import PpoPolicy, actor_critic
@@ -27,14 +27,14 @@ from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.agents.learning.ppo.shaping import potentials
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.fleet import changed, draw_changes
-from smarthome.homes.home import Home
+from smarthome.homes.home import HOME, Home
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 
 SHARED_SEED = 2**32  # no run has it; it draws what all seeds of a round have in common
-DISCOUNT_HOURS = 100.0
-WHOLE_PEAK = 0.15
-TRACE_HOURS = 5.0  # of GAE's λ
+# Of the discount and of GAE's λ, without and with the shaping of time that runs on.
+HOURS, SHAPED_HOURS = (HORIZON_HOURS, 3.0), (100.0, 5.0)
+PEAK_SHARE = 0.15  # of the rise of a peak, which is paid for once and is of use all month
 VALUE_KWH = 5.0  # a value of 1 is worth this much energy
 
 
@@ -145,8 +145,9 @@ class PpoLearner(Learner):
     ) -> Samples:
         """Each head's normalised advantages, and the targets of its value network."""
         settings, inputs, home = self.settings, rollout.inputs, problem.home
-        discount = per_step(settings.discount, home.clock, DISCOUNT_HOURS)
-        gae_lambda = per_step(settings.gae_lambda, home.clock, TRACE_HOURS)
+        hours = SHAPED_HOURS if settings.shaping and home.clock.carries_over else HOURS
+        discount = per_step(settings.discount, home.clock, hours[0])
+        gae_lambda = per_step(settings.gae_lambda, home.clock, hours[1])
         value_scale = settings.value_scale or VALUE_KWH * problem.usual_reward
         predicted = network.outputs(network.critic, inputs.flatten(1, 2)).view(inputs.shape[:3])
         values = predicted.transpose(0, 1) * value_scale
@@ -183,8 +184,9 @@ class PpoLearner(Learner):
         if self.settings.credit == "marginal" and shared and heads.joint is None:
             bill, weighted[..., shared] = MarginalBill(home, episodes), 0
             effects = np.array([bill.rewards(*step) for step in enumerate(rollout.transitions)])
-            if WHOLE_PEAK and home.tariff.has_demand_charge:
-                effects[..., 1] = WHOLE_PEAK * rollout.rewards[..., shared[1], None]
+            if home.tariff.demand_charges:  # all answer for it, since any may keep it down
+                peak = home.channel_index[HOME, "peak"]
+                effects[..., shared.index(peak)] = PEAK_SHARE * rollout.rewards[..., peak, None]
             credited = weighted @ heads.answers_for
             credited += np.einsum("shac,shc->sha", effects, rollout.weights[..., shared])
         else:
