@@ -49,6 +49,21 @@ def test_a_policy_that_reads_the_outlook_is_exported(tiny_run, agent):
     assert "hot_water.urgency" in [column["name"] for column in columns["columns"]]
     assert export.metrics["export"]["differing"] == 0
 
+    policy = smarthome.load_policy(source)
+    session = onnxruntime.InferenceSession(export.path / "policy.onnx")
+    env = gymnasium.make("smarthome/FamilyHome-v0", home="examples/my_home.yaml", overrides=days)
+    seen, asked_kw = env.reset(seed=0)[0], set()
+    for _ in range(24):
+        legal, weights = env.unwrapped.session.legal(), np.ones(len(policy.channels), np.float32)
+        action = policy.act(seen, weights, legal, powers=True)
+        feed = {"observation": seen[None], "legal": legal, "weights": weights[None]}
+        exported = session.run(None, {port.name: feed[port.name] for port in session.get_inputs()})
+        np.testing.assert_allclose(np.vstack(exported), action, atol=1e-3)
+        assert np.array_equal(policy.act(seen, weights, legal), action.settings)
+        asked_kw |= set(action.power_kw[~np.isnan(action.power_kw)])
+        seen = env.step(action)[0]
+    assert len(asked_kw) > 1
+
 
 def test_an_export_with_foresight_follows_a_schedule_as_the_policy_does(tiny_run):
     source = tiny_run("agent=adaptive_madrl", "train.episodes=0")

@@ -175,7 +175,7 @@ class Dispatch:
         full_kw = drawn_kw.abs().amax(1, True).clamp(min=SLIGHT_LOSS_KW)
         share = drawn_kw / full_kw if appliance.stores_energy else asked / max(count - 1, 1)
         exists = legal[:, :count] & (allowed > 0.5)
-        exists = torch.where(exists.any(1, True), exists, legal[:, :count])  # the caller decides
+        exists = exists | (legal[:, :count] & ~exists.any(1, True))  # the caller has the last word
         shortfall = (1 - asked / rule.clamp(min=1)).clamp(min=0).square()
         return _Options(asked, drawn_kw, exists, share, asked == rule, shortfall, full_kw)
 
@@ -185,6 +185,9 @@ class Dispatch:
         rule_kw, at_least_kw, at_most_kw = seen[:, self._spans[index]].chunk(3, 1)
         least_kw, most_kw = appliance.power_limits_kw()
         rule_kw = -rest_kw if self._follows[index] else rule_kw
+        if least_kw < 0 < appliance.least_running_kw:  # its rule may ask for too small a surplus
+            too_little = (rule_kw > 0) & (rule_kw < appliance.least_running_kw - NOTHING_KW)
+            rule_kw = rule_kw.masked_fill(too_little, 0.0)
         ruled_kw = rule_kw.clamp(-at_least_kw.abs(), at_most_kw)
         drawn_kw = [
             0 * rule_kw,

@@ -6,6 +6,7 @@ from smarthome.agents.learning.optimisers import Adam, Soap
 from smarthome.agents.learning.ppo import losses
 from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.imitation import regrets_of
+from smarthome.agents.learning.sampling import sampled
 from smarthome.agents.learning.stacked import StackedMlp
 
 
@@ -67,7 +68,7 @@ def test_the_kl_penalty_rises_and_falls_outside_a_factor_of_two():
 @pytest.mark.parametrize(("chance", "action"), [(0.0, 1), (0.24, 1), (0.26, 3), (1.0, 3)])
 def test_sampling_never_picks_a_blocked_action(chance, action):
     log_probs = torch.tensor([0, 0.25, 0, 0.75, 0]).log()
-    assert losses.sampled(log_probs, torch.tensor([chance])) == action
+    assert sampled(log_probs, torch.tensor([chance])) == action
 
 
 def test_an_illegal_setting_has_the_regret_of_the_one_that_replaces_it():

@@ -103,7 +103,7 @@ class OptionVote:
         return options.flatten(1, 2).index_select(1, self._kept).flatten(1)
 
     def unpacked(self, packed: Tensor) -> tuple[Tensor, Tensor]:
-        """[seeds, batch, width] -> features and head starts [seeds, actors, batch, options, ...]."""
+        """[seeds, batch, width] -> features and head starts, as [seeds, actors, batch, ...]."""
         options = packed.unflatten(-1, (-1, COLUMNS)).index_select(2, self._places)
         options = options.unflatten(2, (-1, self.dispatch.actions)).transpose(1, 2)
         return options[..., :-1], torch.where(self._is_option, options[..., -1], BLOCKED_LOGIT)

@@ -11,7 +11,7 @@ from smarthome.agents.learning.sampling import BLOCKED_LOGIT, chosen
 # What features count for before training, which is near enough to the rule.
 FIRST_WEIGHTS = {"is_the_rules": 2.0, "comfort": 2.0, "surplus_used": 3.0, "below_peak": 2.0}
 # Comfort that is lost at once also counts unlearned, since training seldom meets such states.
-GUARD_LOGIT, MOST_GUARD_LOGIT = 2.0, 20.0
+GUARD_LOGIT, MOST_GUARD_LOGIT = 3.0, 1000.0
 
 
 class Decision(NamedTuple):

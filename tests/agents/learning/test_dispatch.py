@@ -1,0 +1,193 @@
+"""Appliances that choose in turn, in a home with a 1 kW load, a 2 kW tank and a 4 kW battery."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from smarthome.agents.learning.base import as_floats
+from smarthome.agents.learning.dispatch import FEATURES, Dispatch
+from smarthome.agents.learning.dqn.learner import QLearner
+from smarthome.agents.learning.dqn.options import COLUMNS, Exploring, taken
+from smarthome.agents.learning.ppo.learner import PpoLearner
+from smarthome.agents.learning.sampling import BLOCKED_LOGIT
+from smarthome.config.compose import configure
+from smarthome.config.world import build_world
+from smarthome.evaluation.play import play
+from smarthome.homes.appliances.base import Now
+from smarthome.homes.simulator import Simulator
+
+CHARGE, FOLLOW = 1, 3
+PEAK = "env.tariff.demand_charges=[{cents_per_kw:400}]"
+
+
+def dispatched(problem, simulator, choose, readings=()):
+    seen, legal = as_floats(problem.observer.observe(simulator)), torch.tensor(simulator.legal())
+    for name, value in dict(readings).items():
+        seen[:, problem.observer.names.index(name)] = value
+    return Dispatch(problem, "cpu").decide(
+        seen, legal, lambda index, turn: (choose(index, turn), 0 * turn.lost_kw)
+    )
+
+
+def sensor(world, simulator, name):
+    observer = world.problem.observer
+    return observer.observe(simulator)[:, observer.names.index(name)]
+
+
+def test_a_battery_is_offered_what_meets_the_load_and_the_peak_after_the_tank(opened):
+    _, world, simulator = opened(PEAK)
+    assert sensor(world, simulator, "grid.peak_room_kw").tolist() == [2, 2]
+    room = {"grid.peak_room_kw": 2.5}
+    done = dispatched(world.problem, simulator, lambda index, _: torch.tensor([1 - index, 0]), room)
+    assert done.rest_kw.tolist() == [[1, 3], [1, 1]]
+    with_tank, without = (set(row[~row.isnan()].tolist()) for row in done.offered[:, 1])
+    quarters = {-4, -3, -2, -1, 0, 1, 2, 3, 4}
+    assert (with_tank, without) == (quarters | {-0.5}, quarters | {1.5})
+    features = dict(zip(FEATURES, done.features[1, 1][done.offered[1, 1] == 2][0], strict=True))
+    assert (features["power"], features["part_power"], features["is_the_rules"]) == (1, 1, 0)
+    assert features["below_peak"] == pytest.approx(-np.log(1 + 0.5 / 0.25))
+
+
+def test_surplus_counts_by_what_an_export_would_lose(opened):
+    _, world, simulator = opened()
+    surplus = {"passive_kw.now": -0.5}
+    done = dispatched(world.problem, simulator, lambda *_: torch.tensor([0, 0]), surplus)
+    # The tank uses 0.5 of its 2 kW, and an export earns 3 cents of the 10.
+    used = done.features[0, 0, :2, FEATURES.index("surplus_used")]
+    assert used.tolist() == pytest.approx([0, 0.25 * 0.7])
+
+
+@cache
+def family_world():
+    days = ["prices.days=12", "weather.days=12", "env.tariff.limit_kw=null"]
+    return build_world(configure(["env=family_home", *days, "env.appliances.car.discharge_kw=3"]))
+
+
+@settings(max_examples=8, deadline=None)
+@given(seed=st.integers(0, 2**32 - 1))
+def test_every_option_draws_what_the_later_appliances_were_told(seed):
+    family, rng = family_world(), np.random.default_rng(seed)
+    simulator = Simulator(family.problem.home, family.training.draw(rng, 16))
+
+    def at_random(_, turn):
+        return (as_floats(rng.random(turn.exists.shape)) + turn.exists).argmax(1)
+
+    for _ in range(24):
+        done = dispatched(family.problem, simulator, at_random)
+        step = simulator.step(done.settings.numpy(), done.power_kw.numpy())
+        np.testing.assert_allclose(2 * step.kwh, done.drawn_kw, atol=1e-3)
+
+
+def test_urgency_is_the_comfort_that_idling_would_lose(opened):
+    _, world, simulator = opened()
+    missing_kwh = 10 * 50 * 4.186 / 3600
+    assert sensor(world, simulator, "tank.urgency") == pytest.approx(200 * missing_kwh)
+
+
+@pytest.mark.parametrize(
+    ("hour", "weekday", "short_kwh", "lost"),
+    [
+        (7, 0, 3, 0.5 * 9),  # it leaves in this step or the next, and one step would do
+        (7, 0, 6, 0.5 * (36 - 4) + 0.5 * 4),
+        (8, 0, 3, 9),
+        (6, 0, 3, 0),
+        (23, 3, 34, 0.5 * 4),  # it has 8 steps after this one, or 9
+        (23, 4, 34, 0),  # on a Friday night
+    ],
+)
+def test_a_cars_urgency_is_its_mean_loss_at_departure(hour, weekday, short_kwh, lost):
+    car = "max_kw=4 charge_efficiency=1 penalty=1 departure_hour={mean:8,deviation:1,low:7,high:9}"
+    keys = (f"env.appliances.car.{key}" for key in car.split())
+    config = configure(["env=family_home", "env.clock.step_minutes=60", *keys])
+    minute = np.full(2, (weekday + 4) * 1440 + 60 * hour)
+    now = Now(config.home.clock, hour, float(hour), {"local_minute": minute})
+    state = {"present": np.array([True, False]), "soc_kwh": np.full(2, 48.0 - short_kwh)}
+    risk = config.home.appliances["car"].comfort_at_risk(state, now)
+    assert risk == pytest.approx([lost, 0])
+
+
+def test_an_untrained_policy_follows_the_rules_and_no_network_lets_a_tank_run_cold(opened):
+    config, world, simulator = opened("agent=ppo")
+    learner = PpoLearner(config.agent, world.problem, world.training, [0], "cpu")
+
+    def played():
+        policy = learner.policy(config.agent, world.problem, learner.networks())
+        return play(policy, world.problem, simulator.episodes)
+
+    assert played().kwh[:4, 0].tolist() == [[2, -3], [2, -2], [2, 0], [2, 0]]
+    learner.network.actor.biases[-1].detach()[0, 0, 0] = -3  # the tank would rather stay off
+    reluctant = played()
+    assert reluctant.states["tank"]["stored_kwh"].max() < 2.5
+    assert reluctant.states["tank"]["missing_kwh"].max() < 0.05
+
+
+def advisors(config, world):
+    learner = QLearner(config.agent, world.problem, world.training, [0], "cpu")
+    return learner, lambda: learner.policy(config.agent, world.problem, learner.networks())
+
+
+def test_advisors_leave_the_rule_only_for_more_than_the_margin(opened):
+    config, world, simulator = opened("agent=adaptive_madrl", "agent.rule_margin_kw=0.2")
+    learner, policy = advisors(config, world)
+    seen, legal = world.problem.observer.observe(simulator), simulator.legal()
+    # 0.2 kW for an hour at 10 cents, on the battery's first advisor.
+    first = learner.network.advisors.names.index("battery.comfort")
+    ballot = policy().ballot(seen, legal, np.full((2, 3), 5.0))
+    votes = ballot.votes["vote"][0, first]
+    assert votes[1] == pytest.approx(5 * 2) and np.nansum(votes) == votes[1]
+    assert ballot.meanings["power_kw"][0, 1, 1] == -3
+    # Full power adds half an output times 1.5 + 0.05, in units of 3 kWh and of the total weight, 2.
+    for cents, setting, kw in [(1.9, FOLLOW, np.nan), (2.1, CHARGE, 4)]:
+        learner.network.online.biases[-1][1, 0, 0] = cents / (0.5 * 1.55 * 30 * 2)
+        action = policy().action(seen, legal, np.ones((2, 3)))
+        np.testing.assert_equal([it[0, 1] for it in action], [setting, kw])
+
+
+def test_urgency_fills_a_cold_tank_only_for_those_who_mind(opened):
+    config, world, simulator = opened("agent=adaptive_madrl")
+    learner, policy = advisors(config, world)
+    learner.network.online.biases[-1][0, 0, COLUMNS] = -0.04  # its energy advisor would stay off
+    seen, weights = world.problem.observer.observe(simulator), np.array([[1, 1, 1], [0, 1, 1.0]])
+    assert policy().decide(seen, simulator.legal(), weights)[:, 0].tolist() == [1, 0]
+
+
+def test_near_ties_are_explored_as_a_softmax_at_the_margin(opened):
+    config, world, simulator = opened("agent=adaptive_madrl")
+    network, homes = advisors(config, world)[0].network, 1000
+    seen = as_floats(world.problem.observer.observe(simulator)[:1]).expand(1, homes, -1)
+    legal = torch.tensor(simulator.legal()[:1]).expand(1, homes, -1, -1)
+    weights = torch.ones(1, homes, 3 * len(network.layout.foresight.names))
+    draws = ((torch.arange(homes) + 0.5) / homes)[:, None].expand(-1, 2)
+    columns, lead = network.encoder.columns(seen, weights), np.exp(0.5)  # comfort's share is half
+    for at_random, share in [(False, lead / (lead + 8)), (True, 1 / 9)]:
+        exploring = Exploring(torch.tensor([False, at_random]).expand(homes, -1), draws)
+        done = network.in_turn(columns, seen, legal, weights, exploring)
+        assert (done.actions[:, 1] == 1).float().mean() == pytest.approx(share, abs=0.002)
+
+
+def test_the_replay_memory_gives_back_the_options_and_their_gradient_is_autograds(opened):
+    plain = ("agent.twins=1", "agent.error_limit=null", "agent.summed_error_share=0")
+    config, world, simulator = opened("agent=adaptive_madrl", PEAK, *plain)
+    network = advisors(config, world)[0].network
+    network.online.initialise([0])
+    done = dispatched(world.problem, simulator, lambda index, _: torch.tensor([1, 4 * index]))
+    features, head_starts = network.vote.unpacked(network.vote.packed(done)[None])
+    exists = ~done.offered.isnan().transpose(0, 1)[None]
+    assert torch.equal(head_starts != BLOCKED_LOGIT, exists)
+    assert torch.equal(features[exists], done.features.transpose(0, 1)[None][exists])
+
+    generator, written = torch.Generator().manual_seed(0), network.online.zeros_like()
+    given = network.encoder.inputs(torch.rand(1, 2, network.encoder.width, generator=generator))
+    targets = torch.randn(1, network.count, 2, 1, generator=generator)
+    network.fit(given, taken(done).transpose(0, 1)[network.actor_of][None], targets, written)
+    online = network.online
+    online.weights = [weight.clone().requires_grad_() for weight in online.weights]
+    actions = done.actions.T[network.actor_of][None, ..., None]
+    errors = network.of_options(online, given, features).gather(-1, actions) - targets
+    (errors.square().sum() / 4).backward()
+    for weight, ours in zip(online.weights, written.weights, strict=True):
+        torch.testing.assert_close(ours, weight.grad)
