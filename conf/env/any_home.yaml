@@ -17,6 +17,9 @@ appliances:
     {kind: cooler, zone: loft, max_kw: 2, heat_loss_kw_per_c: 0.2, time_constant_hours: 20}
   air_conditioner: {kind: air_conditioner, zone: cabin, power_kw: 2, band_f: [69, 77]}
   pump: {kind: interruptible_load, power_kw: 1.2, duration_minutes: 240, penalty: 50}
+weather:
+  # Harder winters and summers, in which a small heat pump has to get ahead.
+  synthetic: {mean_c: 9.0, seasonal_swing_c: 34.0, day_spread_c: 5.0}
 ranges:
   heat_pump:
     heat_loss_kw_per_c: [0.07, 0.25]

@@ -11,14 +11,14 @@ agent:
   keep: last
   epochs: 1
 transfer:
-  rounds: 150
+  rounds: 500
   plays: 1
-  kept_rounds: 100
-  updates: 30
+  kept_rounds: 250
+  updates: 40
   batch_size: 256
   learning_rate: 0.005
 train:
-  episodes: 69120
+  episodes: 51840
 eval:
   episodes: 7
   optimum: false

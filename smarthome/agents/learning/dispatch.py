@@ -41,6 +41,7 @@ class Turn(NamedTuple):
     is_the_rules: Tensor
     lost_kw: Tensor  # the comfort lost at once, as the power that usually costs as much
     full_kw: Tensor | float
+    dearness: Tensor  # the present price over the usual one
 
 
 # From an appliance's index and its turn: the options taken, and what each had as a head start.
@@ -106,7 +107,8 @@ class Dispatch:
         """From observations [homes, features] and legal settings [homes, appliances, settings]."""
         price = self._price
         peak_kw = self._read(seen, PEAK_ROOM, torch.inf)
-        spread = (self._read(seen, IMPORT_PRICE) - self._read(seen, EXPORT_PRICE)) / price
+        dearness = self._read(seen, IMPORT_PRICE) / price
+        spread = dearness - self._read(seen, EXPORT_PRICE) / price
         fixed = {
             index: self._settings(index, seen, legal[:, index])
             for index, (_, it) in enumerate(self._appliances)
@@ -127,8 +129,8 @@ class Dispatch:
             urgency_kw = self._read(seen, f"{name}.{URGENCY_SENSOR}") / (price * self._hours)
             lost_kw = options.shortfall * urgency_kw
             features = _features(options, rest_kw, peak_kw, spread * self._nets, lost_kw)
-            turn = Turn(features, options.exists, options.is_the_rules, lost_kw, options.full_kw)
-            action, head_start = choose(index, turn)
+            described = (features, options.exists, options.is_the_rules, lost_kw, options.full_kw)
+            action, head_start = choose(index, Turn(*described, dearness))
             asked, drawn_kw = (it.gather(1, action[:, None]) for it in options[:2])
             if index in fixed:
                 setting, power_kw = asked.long(), torch.full_like(asked, torch.nan)

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor
 
 from smarthome.agents.learning.dispatch import FEATURES, Dispatch, Dispatched, Turn
+from smarthome.agents.learning.ppo.guard import ComfortGuard
 from smarthome.agents.learning.sampling import BLOCKED_LOGIT, chosen
 
 # What features count for before training, which is near enough to the rule.
 FIRST_WEIGHTS = {"is_the_rules": 2.0, "comfort": 2.0, "surplus_used": 3.0, "below_peak": 2.0}
-# Comfort that is lost at once also counts unlearned, since training seldom meets such states.
-GUARD_LOGIT, MOST_GUARD_LOGIT = 3.0, 1000.0
 
 
 class Decision(NamedTuple):
@@ -33,21 +32,26 @@ def logits_of(outputs: Tensor, features: Tensor) -> Tensor:
 
 
 def in_turn(
-    dispatch: Dispatch, outputs: Tensor, observation: Tensor, legal: Tensor, draws: Tensor | None
+    dispatch: Dispatch,
+    guard: ComfortGuard,
+    outputs: Tensor,
+    given: tuple[Tensor, Tensor, Tensor],
+    draws: Tensor | None,
 ) -> Decision:
-    """`outputs` and `draws` are [seeds × heads, homes, ...]; the others [seeds, homes, ...]."""
-    seeds = observation.shape[0]
+    """`outputs` and `draws` are [seeds × heads, homes, ...]; `given` is by seed."""
+    observation, legal, weights = (it.flatten(0, 1) for it in given)
+    seeds, shares = given[0].shape[0], guard.shares(weights)
 
     def of_head(index: int, tensor: Tensor) -> Tensor:
         return tensor.unflatten(0, (seeds, -1))[:, index].flatten(0, 1)
 
     def choose(index: int, turn: Turn) -> tuple[Tensor, Tensor]:
-        guard = -(GUARD_LOGIT * turn.lost_kw / turn.full_kw).clamp(max=MOST_GUARD_LOGIT)
-        logits = logits_of(of_head(index, outputs), turn.features) + guard
+        guarded = guard.logits(turn, shares[:, index, None])
+        logits = logits_of(of_head(index, outputs), turn.features) + guarded
         log_probs = torch.where(turn.exists, logits, BLOCKED_LOGIT).log_softmax(-1)
-        return chosen(log_probs, None if draws is None else of_head(index, draws)), guard
+        return chosen(log_probs, None if draws is None else of_head(index, draws)), guarded
 
-    done = dispatch.decide(observation.flatten(0, 1), legal.flatten(0, 1), choose)
+    done = dispatch.decide(observation, legal, choose)
     features, masks, actions = (
         it.unflatten(0, (seeds, -1)).transpose(1, 2).flatten(0, 1)
         for it in (done.features, done.head_starts, done.actions)

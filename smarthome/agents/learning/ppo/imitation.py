@@ -25,7 +25,11 @@ from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo.losses import expected
 from smarthome.agents.learning.ppo.memory import SampleMemory
 from smarthome.agents.learning.ppo.rollout import draw_episodes, roll_out
-from smarthome.agents.learning.ppo.settings import ImitationSettings, inexact_teacher
+from smarthome.agents.learning.ppo.settings import (
+    ImitationSettings,
+    inexact_teacher,
+    labelled_steps,
+)
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.agents.planning.day_plan import DayPlanner
 from smarthome.agents.planning.decomposition.planner import DecompositionPlanner
@@ -39,7 +43,7 @@ from smarthome.homes.simulator import Simulator
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
-KAPPA, OPT, CAP = 0.9999, "adam", 1e9
+SUREST = 0.9999  # keeps the loss of a certain mistake finite
 FIRST_ROUND = 2**31  # imitation takes its random numbers from rounds that PPO never reaches
 
 
@@ -66,9 +70,9 @@ def imitate(
 ) -> Array:
     """Returns the regret [rounds, seeds] of an episode that the policy played in each round."""
     teacher, actor = Teacher(learner, settings), learner.network.actor
-    descent, losses = Descent(actor, OPT, "policy"), []
+    descent, losses = Descent(actor, "adam", "policy"), []
     sizes = settings.sizes(learner.problem.home)
-    in_a_round = sizes.days * settings.plays * learner.problem.home.clock.steps
+    in_a_round = sizes.days * settings.plays * labelled_steps(learner.problem.home.clock)
     memory = SampleMemory(actor, in_a_round * min(settings.kept_rounds, settings.rounds))
     for index in range(settings.rounds):
         shared_rng = round_rng(SHARED_SEED, FIRST_ROUND + index)
@@ -115,7 +119,8 @@ class Teacher:
                 offers = [_offers(decision, dispatch, problem)] if dispatch else []
                 by_step.append(planner.action_values(view, *offers))
 
-            rollout = roll_out(network, problem, episodes, rngs, greedy, ask)
+            steps = labelled_steps(problem.home.clock)
+            rollout = roll_out(network, problem, episodes, rngs, greedy, ask, steps)
             values = np.array(by_step)
         else:
             rollout = roll_out(network, problem, episodes, rngs, greedy)
@@ -180,5 +185,6 @@ def _loss(actor: StackedMlp, batch: LabelledStates, softness: float) -> Tensor:
         logits_of(actor.forward(batch.inputs), batch.features) + batch.action_masks
     ).log_softmax(-1)
     stakes = batch.regrets.mean((1, 2), keepdim=True)  # one appliance's may be 100 times another's
-    lost = -(torch.log1p(-KAPPA * log_probs.exp()) * batch.regrets.clamp(max=CAP)).sum(-1) / KAPPA
+    # The expected regret while mistakes are rare, but with a gradient where one is certain.
+    lost = -(torch.log1p(-SUREST * log_probs.exp()) * batch.regrets).sum(-1)
     return lost + expected(log_probs, softness * stakes * log_probs)

@@ -19,9 +19,9 @@ class SampleMemory:
 
     def add(self, columns: Sequence[Tensor], members: list[int]) -> None:
         """Each column is [seeds × heads, samples, ...], and `members` has each head's network."""
-        self._columns = self._columns or [
-            it.new_zeros(*self._shape, self._capacity, *it.shape[2:]) for it in columns
-        ]
+        for it in () if self._columns else columns:  # what is never written takes no memory
+            self._columns.append(it.new_empty(*self._shape, self._capacity, *it.shape[2:]))
+            self._columns[-1][:, :, 0] = 0
         for head, member in enumerate(members):
             places = (self._added[member] + np.arange(columns[0].shape[1])) % self._capacity
             for kept, new in zip(self._columns, columns, strict=True):

@@ -10,6 +10,7 @@ from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import InputScaling, Tensors
 from smarthome.agents.learning.dispatch import FEATURES, Dispatch
 from smarthome.agents.learning.ppo.decision import Decision, in_turn
+from smarthome.agents.learning.ppo.guard import ComfortGuard
 from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings
 from smarthome.agents.learning.sampling import BLOCKED_LOGIT, chosen
 from smarthome.agents.learning.stacked import StackedMlp
@@ -38,6 +39,7 @@ class Heads:
         counts = home.setting_counts if self.joint is None else (len(self.joint),)
         self.count, self.actions = len(counts), actions or max(counts)
         self.dispatch = Dispatch(problem, device) if dispatches(network, problem) else None
+        self.guard = self.dispatch and ComfortGuard(problem, self.sees_weights, device)
         self.outputs = len(FEATURES) if self.dispatch else self.actions
         self.members = list(range(self.count))  # the network of each
         exists = np.arange(self.actions) < np.array(counts)[:, None, None]
@@ -176,13 +178,16 @@ class ActorCritic:
         return self.heads.inputs(self.scaling(observation), weights)
 
     def decide(
-        self, inputs: Tensor, observation: Tensor, legal: Tensor, draws: Tensor | None = None
-    ) -> Decision:
-        """`observation` and `legal` are [seeds, homes, ...]. `draws` are for `chosen`."""
-        heads, outputs = self.heads, self.outputs(self.actor, inputs)
-        if heads.dispatch:
-            return in_turn(heads.dispatch, outputs, observation, legal, draws)
+        self, observation: Tensor, legal: Tensor, weights: Tensor, draws: Tensor | None = None
+    ) -> tuple[Tensor, Decision]:
+        """With the heads' inputs. All are [seeds, homes, ...] but `draws`, which `chosen` takes."""
+        heads, inputs = self.heads, self.inputs(observation, weights)
+        outputs = self.outputs(self.actor, inputs)
+        if heads.dispatch and heads.guard:
+            given = (observation, legal, weights)
+            return inputs, in_turn(heads.dispatch, heads.guard, outputs, given, draws)
         mask = heads.action_mask(legal)
         log_probs = (outputs + mask).log_softmax(-1)
         actions = chosen(log_probs, draws)
-        return Decision(mask[..., None][..., :0], mask, log_probs, actions, heads.settings(actions))
+        no_features = mask[..., None][..., :0]
+        return inputs, Decision(no_features, mask, log_probs, actions, heads.settings(actions))

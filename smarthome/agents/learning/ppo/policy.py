@@ -28,8 +28,7 @@ class PpoPolicy(Policy):
         return self.outputs(observation, legal, weights)[0]
 
     def outputs(self, observation: Tensor, legal: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
-        inputs = self.network.inputs(observation[None], weights[None])
-        decision = self.network.decide(inputs, observation[None], legal[None])
+        _, decision = self.network.decide(observation[None], legal[None], weights[None])
         if self.gives_powers and decision.dispatched:
             return decision.settings, decision.dispatched.power_kw
         return (decision.settings,)

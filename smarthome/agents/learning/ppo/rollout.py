@@ -54,6 +54,7 @@ def roll_out(
     rngs: Sequence[np.random.Generator],
     greedy: Tensor | None = None,
     before_step: Callable[[Simulator, Decision], None] = lambda simulator, decision: None,
+    most_steps: int | None = None,
 ) -> Rollout:
     """The homes of each seed that `greedy` marks take the most likely action instead."""
     heads, device = network.heads, network.actor.flat.device
@@ -69,14 +70,14 @@ def roll_out(
         weights[:] = problem.schedule(Situation.of(simulator))
         seen = (problem.observer.observe(simulator), weights)
         tensors = [torch.from_numpy(array).unflatten(0, by_seed).to(device) for array in seen]
-        return network.inputs(*tensors), tensors[0], weights
+        return tensors[0], tensors[1], weights
 
     steps: list[tuple[Tensor, ...]] = []
     transitions, weights, states = [], [], []
-    for chance in chances:
-        inputs, observation, weight = look()
+    for chance in chances[:most_steps]:
+        observation, seen_weights, weight = look()
         legal = torch.from_numpy(simulator.legal()).unflatten(0, by_seed).to(device)
-        decision = network.decide(inputs, observation, legal, chance)
+        inputs, decision = network.decide(observation, legal, seen_weights, chance)
         before_step(simulator, decision)
         steps.append((inputs, *decision[:4]))
         weights.append(weight)
@@ -85,7 +86,7 @@ def roll_out(
         transitions.append(simulator.step(decision.settings.cpu().numpy(), power_kw))
     states.append(dict(simulator.states))
     seen, *others = zip(*steps, strict=True)
-    tensors = (torch.stack(t, 1) for t in [(*seen, look()[0]), *others])
+    tensors = (torch.stack(t, 1) for t in [(*seen, network.inputs(*look()[:2])), *others])
     by_step = {
         name: {key: np.array([step[name][key] for step in states]) for key in state}
         for name, state in states[0].items()

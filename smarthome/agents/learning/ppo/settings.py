@@ -9,6 +9,7 @@ from annotated_types import Ge, Le
 from smarthome.agents.base import LearnerSettings
 from smarthome.agents.planning.settings import DecompositionSettings, OptimalSettings
 from smarthome.errors import SmarthomeError
+from smarthome.homes.clock import Clock
 from smarthome.homes.fleet import Ranges, check_ranges
 from smarthome.homes.home import Home
 from smarthome.homes.observation import MOST_JOINT_ACTIONS
@@ -96,6 +97,11 @@ def inexact_teacher(home: Home) -> DecompositionSettings | None:
     return DecompositionSettings(replan_hours=8, scenarios=0)
 
 
+def labelled_steps(clock: Clock) -> int:
+    """A plan stops at its window's end, which the policy cannot see, so late ones would mislead."""
+    return max(2 * clock.steps // 3, 1) if clock.carries_over else clock.steps
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImitationSettings(Settings):
     """How a policy imitates the planner before PPO begins. None is left to `sizes`."""
@@ -114,7 +120,7 @@ class ImitationSettings(Settings):
         """`mpc` gives fewer labels, which bear fewer updates and leave PPO more to do."""
         usual = EXACT_LESSONS
         if inexact_teacher(home):
-            days = max(LABELS_IN_A_ROUND // (home.clock.steps * self.plays), 1)
-            usual = LessonSizes(days, updates=200, fine_tune_share=0.5)
+            days = max(LABELS_IN_A_ROUND // (labelled_steps(home.clock) * self.plays), 1)
+            usual = LessonSizes(days, updates=120, fine_tune_share=0.5)
         given = {key: it for key in usual._fields if (it := getattr(self, key)) is not None}
         return usual._replace(**given)
