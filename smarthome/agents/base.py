@@ -20,6 +20,7 @@ from smarthome.weights.base import Schedule, Situation, Weights
 
 HORIZON_HOURS = 24.0  # of a learner's discount; longer where shaping pays for what is stored
 STEP_EFFORT = 4  # of simulating and observing a step, in appliances
+OUTLOOK_EFFORT = 1.6  # a step takes this much longer with its sensors and options
 FEWEST_EPISODES = 1000
 SMALLEST_PRICE = 0.5  # keeps prices that average zero from collapsing a scale
 
@@ -141,7 +142,8 @@ class LearnerSettings(AgentSettings):
     def episodes_for(self, home: Home) -> int:
         """By default as many as take about the same time on every home."""
         effort = home.clock.steps * (len(home.appliances) + STEP_EFFORT)
-        return self.default_episodes or max(self.usual_decisions // effort, FEWEST_EPISODES)
+        episodes = int(self.usual_decisions / effort / (OUTLOOK_EFFORT if home.outlook else 1))
+        return self.default_episodes or max(episodes, FEWEST_EPISODES)
 
 
 def per_step(given: float | None, clock: Clock, hours: float = HORIZON_HOURS) -> float:

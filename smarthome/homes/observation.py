@@ -164,7 +164,7 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         yield f"{name}.{URGENCY_SENSOR}", Sensor((-1, 1), urgency, in_mean_prices=True)
         yield f"{name}.{OPTIONS_SENSOR}", Sensor((-5, 5), options, trial.parts)
     if home.tariff.has_demand_charge:
-        yield PEAK_ROOM, Sensor((0, 10), lambda it, _: it.meter.peak_room_kw(it.now.step))
+        yield PEAK_ROOM, Sensor((0, 10), _peak_room_kw)
     cycles = outlook_sensors.cycles
     yield "time", Sensor((-1, 1), lambda it, _: cycles(it.now.hour), outlook_sensors.CYCLES)
     if home.tariff.needs_calendar:
@@ -181,6 +181,11 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
         rises, ranks = (coming(f, "price") for f in (outlook_sensors.rises, outlook_sensors.ranks))
         yield "price_rise", Sensor((-0.5, 0.5), rises, outlook_sensors.RISES, in_mean_prices=True)
         yield "price_rank", Sensor((-1, 1), ranks, outlook_sensors.RANKS)
+
+
+def _peak_room_kw(simulator: Simulator, _: object) -> Array:
+    assert simulator.meter is not None
+    return simulator.meter.peak_room_kw(simulator.now.step)
 
 
 def _export_worth(simulator: Simulator, _: object) -> Array:

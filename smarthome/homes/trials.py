@@ -46,7 +46,8 @@ class Trial:
             asked_kw = np.zeros((4, homes))
             asked_kw[1] = options[0] = appliance.rule_kw(state, now, passive_kw)
             asked_kw[2], asked_kw[3] = appliance.power_limits_kw()
-            outcome, ruled = appliance.step_kw(state, asked_kw, now, self._chance), 1
+            outcome = appliance.step_kw(state, asked_kw, now, self._chance)
+            ruled = np.ones(homes, dtype=int)
             options[1:] = outcome.kwh[2:] / now.clock.step_hours
         else:
             count, allowed = appliance.setting_count, simulator.allowed[self._index]

@@ -41,7 +41,7 @@ def run(config: Config, folder: RunFolder) -> dict[str, Any]:
     model = to_onnx(policy, inputs, description)
     if differing := disagreements(model, policy, inputs):
         raise SmarthomeError(
-            f"ONNX Runtime picks other settings than the policy in {differing} of "
+            f"ONNX Runtime acts otherwise than the policy in {differing} of "
             f"{config.task.states} states, so nothing was written"
         )
     folder.write_bytes(MODEL, model)

@@ -191,3 +191,14 @@ def test_the_replay_memory_gives_back_the_options_and_their_gradient_is_autograd
     (errors.square().sum() / 4).backward()
     for weight, ours in zip(online.weights, written.weights, strict=True):
         torch.testing.assert_close(ours, weight.grad)
+
+
+@pytest.mark.parametrize(("comfort", "heats"), [(1, True), (0.01, False)])
+def test_the_guard_overrules_a_network_unless_comfort_counts_for_little(opened, comfort, heats):
+    config, world, simulator = opened("agent=ppo", f"weights.objectives.comfort={comfort}")
+    learner = PpoLearner(config.agent, world.problem, world.training, [0], "cpu")
+    # Idling loses 116 cents and heating costs 20: a logit of 3 × 5.8 + 50 × 3.8 against this -100.
+    learner.network.actor.biases[-1].detach()[0, 0, 0] = -50
+    policy = learner.policy(config.agent, world.problem, learner.networks())
+    seen = world.problem.observer.observe(simulator)
+    assert policy.decide(seen, simulator.legal(), np.ones((2, 3)))[0, 0] == heats

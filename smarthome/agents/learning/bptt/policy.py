@@ -98,7 +98,7 @@ class BatteryPolicy(Policy):
         intended = feeder + power.mean(-1, keepdim=True)
         return self.unit_kw * (power + then_to_last * (last - intended) - then_to_zero * intended)
 
-    def act(self, view: View) -> Action:  # type: ignore[override]
+    def act(self, view: View) -> Action:
         stored_kwh, size = view.states[self.name]["stored_kwh"], view.feeder_size
         if view.now.step == 0:
             self._diary, self._stored_kwh = inputs.Diary(self.problem, len(stored_kwh)), stored_kwh

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from smarthome.agents.base import Problem
+from smarthome.agents.learning.base import as_floats
 from smarthome.agents.learning.dispatch import Turn
 from smarthome.homes.home import HOME
 from smarthome.weights.base import Situation
@@ -28,14 +29,15 @@ class ComfortGuard:
         self._energy = [home.channel_index[payer, "energy"] for payer in payers]
         self._comfort = [rows[0] if len(rows) else 0 for rows in home.own_channels.values()]
         self._steep = 0.0 if home.contracts else LOGIT_BEYOND_DOUBT  # a contract may be worth more
-        self._least_shares = None
+        self._least_shares: Tensor | None = None
         if not reads_weights:
             hour, metered, away = np.array(list(product(range(24), (0, 1), (0, 1)))).T
             prices, tastes = np.full(len(hour), problem.mean_price), np.ones(len(home.channels))
             is_metered = (metered > 0) & bool(home.contracts)
             weights = problem.schedule(Situation(hour, is_metered, away > 0, prices, tastes))
-            weights = torch.tensor(np.atleast_2d(weights), dtype=torch.float32, device=device)
-            self._least_shares = self.shares(weights).amin(0, True)
+            self._least_shares = (
+                self.shares(as_floats(np.atleast_2d(weights))).amin(0, True).to(device)
+            )
 
     def shares(self, weights: Tensor) -> Tensor:
         """[homes or 1, appliances], from weights [homes, channels]."""
