@@ -50,8 +50,7 @@ def test_a_saved_policy_acts_in_a_new_home_as_it_would_have_in_training(stack):
     loaded.load(trained.by_seed())
     expected = outputs(trained.for_home(flat.problem), flat, stack)
     found = outputs(loaded, flat, stack)
-    for head, count in enumerate(flat.problem.home.setting_counts):
-        torch.testing.assert_close(found[head, :, :count], expected[head, :, :count])
+    torch.testing.assert_close(found, expected)
 
 
 def test_appliances_of_a_kind_share_a_network_and_tell_themselves_apart():
@@ -88,13 +87,15 @@ def test_an_appliance_with_prospects_reads_no_parameters():
     assert by_kind.heads.width == by_appliance.heads.width
 
 
-def test_a_shorter_menu_takes_the_nearest_settings():
-    config, world = world_of(*FLAT)
+@pytest.mark.parametrize(("outlook", "every"), [("false", 2), ("true", 1)])
+def test_a_shorter_menu_takes_the_nearest_settings_or_the_same_weights(outlook, every):
+    home = (*FLAT, f"env.outlook={outlook}")
+    config, world = world_of(*home)
     trained = random_network(config, world.problem)
-    _, coarse = world_of(*FLAT, "env.appliances.heating.settings=3")
+    _, coarse = world_of(*home, "env.appliances.heating.settings=3")
     loaded = actor_critic(config.agent, coarse.problem, 1, "cpu")
     loaded.load(trained.by_seed())
-    assert loaded.actor.biases[-1][0].tolist() == trained.actor.biases[-1][0, :, ::2].tolist()
+    assert loaded.actor.biases[-1][0].tolist() == trained.actor.biases[-1][0, :, ::every].tolist()
 
 
 def test_a_list_of_parameters_gives_its_length_and_its_mean():
@@ -133,8 +134,8 @@ def test_it_is_trained_once_and_then_runs_in_another_home(tiny_run):
     assert smarthome.load_policy(used.path).appliances == ["heating", "hot_water", "dishwasher"]
     saved, copied = (smarthome.load_policy(run.path).policy.network.actor for run in (one, used))
     assert torch.equal(copied.weights[1], saved.weights[1][[6, 1, 2]])
-    with pytest.raises(SmarthomeError, match="never met an appliance like battery"):
-        tiny_run("env=nrel_home", *source, "train.episodes=0")  # its battery has fixed levels
+    with pytest.raises(SmarthomeError, match="never met .*Load without the outlook"):
+        tiny_run("env=nrel_home", *source, "train.episodes=0")
 
 
 def test_a_kind_that_no_home_of_a_round_has_is_left_as_it_is():

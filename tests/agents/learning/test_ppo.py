@@ -86,7 +86,7 @@ def test_only_weak_enforcement_lets_the_policy_ask_for_illegal_settings(heads, e
     setup = Setup(*COARSE_NREL, f"env.enforcement={enforcement}", f"agent.network.heads={heads}")
     network, legal = setup.learner.network, []
 
-    def note(simulator):
+    def note(simulator, _):
         legal.append(simulator.legal())
 
     rollout = roll_out(network, setup.problem, setup.episodes, [round_rng(0, 0)], None, note)

@@ -6,7 +6,6 @@ Training seldom meets an empty tank in a price spike, and a network may say anyt
 from itertools import product
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from smarthome.agents.base import Problem

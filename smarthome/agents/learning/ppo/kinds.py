@@ -34,15 +34,17 @@ class Kind(NamedTuple):
     name: str
     outputs: int
     is_ladder: bool  # its settings are evenly spaced powers, so another number of them would do
+    stand_in: str = ""  # the kind whose saved network serves if there is none of its own
 
     @staticmethod
     def of(appliance: Appliance, dispatched: bool) -> "Kind":
         name = type(appliance).__name__
         if dispatched:  # its outputs then weigh features, whatever its menu
             ways = 1 + (appliance.power_limits_kw()[0] < 0) if is_continuous(appliance) else 0
-            return Kind(f"{name} {DISPATCHED[ways]}", len(FEATURES), False)
+            stand_in = "" if ways or appliance.stores_energy else f"{name} {DISPATCHED[1]}"
+            return Kind(f"{name} {DISPATCHED[ways]}", len(FEATURES), False, stand_in)
         is_ladder = isinstance(appliance, Adjustable) and (np.diff(appliance.menu_kw) > 0).all()
-        return Kind(f"{name} by its menu", appliance.setting_count, bool(is_ladder))
+        return Kind(f"{name} without the outlook", appliance.setting_count, bool(is_ladder))
 
 
 class NamedInputs(NamedTuple):
@@ -146,7 +148,7 @@ class KindActorCritic(ActorCritic):
             for place, name in enumerate(names[member]):
                 codes[member, place], usual[member, place] = _code(name), given.get(name, 0.0)
                 self._is_parameter[member, place] = name in given
-        kinds = np.array([(_code(name), *rest) for name, *rest in self.kinds])
+        kinds = np.array([(_code(it.name), it.outputs, it.is_ladder) for it in self.kinds])
         facts = {"kinds": kinds, "codes": codes, "usual": usual, "met": np.zeros((*codes.shape, 2))}
         self.facts = {key: torch.tensor(np.stack([it] * seeds)) for key, it in facts.items()}
         self._enter(problem)
@@ -211,6 +213,8 @@ class KindActorCritic(ActorCritic):
         gaps = np.abs(saved[:, 1] - kind.outputs)
         fits = (saved[:, 0] == _code(kind.name)) & (saved[:, 2] == kind.is_ladder)
         fits &= (gaps == 0) | kind.is_ladder
+        if not fits.any() and kind.stand_in:
+            fits = saved[:, 0] == _code(kind.stand_in)
         if not fits.any():
             name = list(self._problem.home.appliances)[self.heads.members.index(member)]
             raise SmarthomeError(
