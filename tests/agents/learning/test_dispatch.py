@@ -197,8 +197,22 @@ def test_the_replay_memory_gives_back_the_options_and_their_gradient_is_autograd
 def test_the_guard_overrules_a_network_unless_comfort_counts_for_little(opened, comfort, heats):
     config, world, simulator = opened("agent=ppo", f"weights.objectives.comfort={comfort}")
     learner = PpoLearner(config.agent, world.problem, world.training, [0], "cpu")
-    # Idling loses 116 cents and heating costs 20: a logit of 3 × 5.8 + 50 × 3.8 against this -100.
+    # Idling loses 116 cents and heating costs 20: a logit of 3 × 5.8 + 50 × 4.8 against this -100.
     learner.network.actor.biases[-1].detach()[0, 0, 0] = -50
     policy = learner.policy(config.agent, world.problem, learner.networks())
     seen = world.problem.observer.observe(simulator)
     assert policy.decide(seen, simulator.legal(), np.ones((2, 3)))[0, 0] == heats
+
+
+def test_a_taught_policy_ends_halfway_between_its_lessons_and_where_ppo_took_it(opened):
+    config, world, _ = opened("agent=ppo", "agent.homes=8")
+    plain, taught = (
+        PpoLearner(config.agent, world.problem, world.training, [0], "cpu") for _ in range(2)
+    )
+    first = taught.network.actor.flat.clone()
+    taught.take_over_from_teacher(1.0)
+    for learner in (plain, taught):
+        for index in range(2):
+            learner.train_round(index, 2)
+    assert not torch.equal(plain.network.actor.flat, first)
+    torch.testing.assert_close(taught.network.actor.flat, (first + plain.network.actor.flat) / 2)

@@ -15,7 +15,7 @@ from smarthome.homes.home import HOME
 from smarthome.weights.base import Situation
 
 LOGIT = 3.0  # for a loss that is worth a step of full power at the usual price
-BEYOND_DOUBT, LOGIT_BEYOND_DOUBT = 2.0, 50.0  # no saving is worth more steps at the present price
+BEYOND_DOUBT, LOGIT_BEYOND_DOUBT = 1.0, 50.0  # no saving is worth more steps at the present price
 MOST_LOGIT = 1000.0
 
 

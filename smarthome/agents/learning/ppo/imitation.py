@@ -71,7 +71,10 @@ def imitate(
     """Returns the regret [rounds, seeds] of an episode that the policy played in each round."""
     teacher, actor = Teacher(learner, settings), learner.network.actor
     descent, losses = Descent(actor, "adam", "policy"), []
-    sizes = settings.sizes(learner.problem.home)
+    sizes, is_exact = (
+        settings.sizes(learner.problem.home),
+        not inexact_teacher(learner.problem.home),
+    )
     in_a_round = sizes.days * settings.plays * labelled_steps(learner.problem.home.clock)
     memory = SampleMemory(actor, in_a_round * min(settings.kept_rounds, settings.rounds))
     for index in range(settings.rounds):
@@ -80,10 +83,10 @@ def imitate(
         share = 1 - index / settings.rounds
         for _ in range(sizes.updates):
             batch = LabelledStates(*memory.batch(settings.batch_size, shared_rng))
-            loss = _loss(actor, batch, share * settings.softness)
+            loss = _loss(actor, batch, share * settings.softness, is_exact)
             descent.step(loss, share * settings.learning_rate)
         advance(1)
-    learner.policy_rate_share[:] = sizes.fine_tune_share
+    learner.take_over_from_teacher(sizes.fine_tune_share)
     return np.array(losses)
 
 
@@ -180,11 +183,13 @@ def _planners_view(simulator: Simulator, problem: Problem, planner: Agent) -> Vi
     )
 
 
-def _loss(actor: StackedMlp, batch: LabelledStates, softness: float) -> Tensor:
-    log_probs = (
-        logits_of(actor.forward(batch.inputs), batch.features) + batch.action_masks
-    ).log_softmax(-1)
+def _loss(actor: StackedMlp, batch: LabelledStates, softness: float, is_exact: bool) -> Tensor:
+    logits = logits_of(actor.forward(batch.inputs), batch.features)
+    log_probs = (logits + batch.action_masks).log_softmax(-1)
     stakes = batch.regrets.mean((1, 2), keepdim=True)  # one appliance's may be 100 times another's
-    # The expected regret while mistakes are rare, but with a gradient where one is certain.
+    entropy_costs = softness * stakes * log_probs
+    if is_exact:
+        return expected(log_probs, batch.regrets + entropy_costs)
+    # From few labels a mistake can become certain, where the expected regret has no gradient.
     lost = -(torch.log1p(-SUREST * log_probs.exp()) * batch.regrets).sum(-1)
-    return lost + expected(log_probs, softness * stakes * log_probs)
+    return lost + expected(log_probs, entropy_costs)

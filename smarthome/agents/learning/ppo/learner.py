@@ -35,6 +35,9 @@ SHARED_SEED = 2**32  # no run has it; it draws what all seeds of a round have in
 # Of the discount and of GAE's λ, without and with the shaping of time that runs on.
 HOURS, SHAPED_HOURS = (HORIZON_HOURS, 3.0), (100.0, 5.0)
 PEAK_SHARE = 0.15  # of the rise of a peak, which is paid for once and is of use all month
+# Imitation and PPO err in different places, and the mean of their weights tends to beat both
+# (Wortsman and others, 2022).
+TAUGHT_SHARE = 0.5
 VALUE_KWH = 5.0  # a value of 1 is worth this much energy
 
 
@@ -81,6 +84,7 @@ class PpoLearner(Learner):
         stacked = len(seeds) * self.network.actor.members
         self.kl_penalty = torch.full((stacked, 1, 1), settings.kl_penalty, device=device)
         self.policy_rate_share = torch.ones(1, dtype=torch.float64)  # lowered after imitation
+        self._taught, self._taught_share = self.network.actor.zeros_like(), torch.zeros(1)
         samples = self.episodes_per_round * problem.home.clock.steps
         self.batches = max(samples // max(settings.batch_size, settings.twins), 1)
 
@@ -94,8 +98,16 @@ class PpoLearner(Learner):
     def start_from(self, networks: Tensors) -> None:
         self.network.load(networks)
 
+    def take_over_from_teacher(self, rate_share: float) -> None:
+        self.policy_rate_share[:] = rate_share
+        if self.problem.home.clock.carries_over:
+            self._taught.flat.copy_(self.network.actor.flat.detach())
+            self._taught_share[:] = TAUGHT_SHARE
+
     def state(self) -> Tensors:
         state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}
+        if self.problem.home.clock.carries_over:
+            state |= {"taught": self._taught.flat, "taught_share": self._taught_share}
         return self.networks() | state | self.actor_descent.moments | self.critic_descent.moments
 
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
@@ -111,6 +123,8 @@ class PpoLearner(Learner):
         for batch in self._batches(played, shared_rng):
             log_probs = self._improve_policy(batch, share)
             errors = self._improve_values(batch, share)
+        if round_index == rounds - 1 and self._taught_share:
+            self.network.actor.flat.detach().lerp_(self._taught.flat, float(self._taught_share))
 
         by_sample = losses.divergence(log_probs, batch.log_probs) * batch.counted
         divergence = by_sample.mean(1)[:, None, None]
