@@ -134,7 +134,7 @@ def test_it_is_trained_once_and_then_runs_in_another_home(tiny_run):
     assert smarthome.load_policy(used.path).appliances == ["heating", "hot_water", "dishwasher"]
     saved, copied = (smarthome.load_policy(run.path).policy.network.actor for run in (one, used))
     assert torch.equal(copied.weights[1], saved.weights[1][[6, 1, 2]])
-    with pytest.raises(SmarthomeError, match="never met .*Load without the outlook"):
+    with pytest.raises(SmarthomeError, match=r"never met .*Load without the outlook"):
         tiny_run("env=nrel_home", *source, "train.episodes=0")
 
 
