@@ -10,6 +10,7 @@ from smarthome.homes.observation import RULE_SENSOR, URGENCY_SENSOR
 from smarthome.schema import Array
 
 SPARE_RANGES = 10  # on each side of a sensor's usual range, where nothing tighter is known
+MOST_URGENCY = 1e7
 # By the last part of a sensor's name.
 LIMITS = {
     **dict.fromkeys(("hour", "end_hour"), (0.0, 24.0)),
@@ -34,6 +35,8 @@ class Observations:
         names = world.problem.observer.names
         bounds = [_bounds(name, ends, world) for name, ends in zip(names, usual, strict=True)]
         self._low, self._high = np.array(bounds, dtype=np.float32).T.copy()
+        if not scaled:  # a saved policy weighs an urgency against a saving, however large
+            self._high[[name.endswith(f".{URGENCY_SENSOR}") for name in names]] = MOST_URGENCY
         self._scaling = world.problem.input_scaling.astype(np.float32) if scaled else None
         self.space = spaces.Box(self(self._low), self(self._high), dtype=np.float32)
 
@@ -67,7 +70,7 @@ def _of_outlook(
 ) -> tuple[float, float] | None:
     if key == RULE_SENSOR or owner in OUTLOOK_NEVER_UNUSUAL:
         return low, high
-    if key == URGENCY_SENSOR:  # it has no limit, but more than this says nothing new
+    if key == URGENCY_SENSOR:  # more than this tells a network nothing new
         return 0.0, SPARE_RANGES * high
     if owner in (IMPORT_PRICE, EXPORT_PRICE, "passive_kw"):
         return _of_series([owner], world, low, high)

@@ -107,14 +107,14 @@ def test_a_continuous_appliance_gets_any_power():
 def test_bounds_are_finite_and_no_policy_reaches_past_them(name):
     envs, rng = gymnasium.make_vec(name, 32), np.random.default_rng(0)
     space, counts = envs.single_observation_space, envs.single_action_space.nvec
-    assert np.abs([space.low, space.high]).max() < 200
-    bounded = [not feature.endswith(".urgency") for feature in envs.session.features]
+    narrow = [not feature.endswith(".urgency") for feature in envs.session.features]
+    assert np.abs([space.low, space.high])[:, narrow].max() < 200 and space.is_bounded()
     envs.reset(seed=0)
     settings = np.vstack([0 * counts, counts - 1, rng.integers(counts, size=(30, len(counts)))])
     while not envs.session.simulator.done:
         settings[16:] = rng.integers(counts, size=(16, len(counts)))
         seen = envs.step(settings)[0]
-        assert np.array_equal(seen[:, bounded], Session.observe(envs.session)[:, bounded])
+        assert np.array_equal(seen, Session.observe(envs.session))
 
 
 def test_rescaled_and_scaled_observations():

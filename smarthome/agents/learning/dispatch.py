@@ -140,13 +140,11 @@ class Dispatch:
                 follows = action[:, None] == RULES
                 setting = setting.masked_fill(follows, int(_following(appliance).argmax()))
                 power_kw = power_kw.masked_fill(follows, torch.nan)
-            lacking, absent = self.actions - features.shape[1], ~options.exists
+            lacking, absent = (0, self.actions - features.shape[1]), ~options.exists
             turns[index] = (
-                pad(features, (0, 0, 0, lacking)),
-                pad(
-                    head_start.masked_fill(absent, BLOCKED_LOGIT), (0, lacking), value=BLOCKED_LOGIT
-                ),
-                pad(options.asked.masked_fill(absent, torch.nan), (0, lacking), value=torch.nan),
+                pad(features, (0, 0, *lacking)),
+                pad(head_start.masked_fill(absent, BLOCKED_LOGIT), lacking, value=BLOCKED_LOGIT),
+                pad(options.asked.masked_fill(absent, torch.nan), lacking, value=torch.nan),
                 *(action, setting[:, 0], power_kw[:, 0], drawn_kw[:, 0], rest_kw[:, 0]),
             )
             rest_kw = rest_kw + drawn_kw

@@ -52,9 +52,8 @@ class OptionVote:
         self._margin_kw = settings.rule_margin_kw or 0.0
         self._edges = [0, *np.bincount(advisors.actor_of).cumsum().tolist()]
         self._first_advisors = torch.tensor(self._edges[:-1], device=device)
-        is_option = (
-            np.arange(self.dispatch.actions) < np.array(self.dispatch.option_counts)[:, None]
-        )
+        counts = np.array(self.dispatch.option_counts)
+        is_option = np.arange(self.dispatch.actions) < counts[:, None]
         self._is_option = torch.tensor(is_option[:, None], device=device)
         self._kept = torch.tensor(np.flatnonzero(is_option), device=device)
         self._places = torch.tensor(is_option.cumsum() - 1, device=device)
