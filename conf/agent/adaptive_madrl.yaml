@@ -31,11 +31,11 @@ common_error_share: 0.02
 updates_per_step: 2
 optimiser: soap
 batch_size: 256
-replay_size: 36864
+replay_size: 73728
 learning_rate: 0.004
 final_learning_rate_share: 0
 reward_scale: null
-error_limit: 3
+error_limit: 0.3
 summed_error_share: 0.9
 discount: null
 double: false

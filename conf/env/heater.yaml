@@ -66,8 +66,6 @@ agents:
     # The hour shows when the day is over, and nothing after it is scored.
     discount: 1
     day_end_discount: 0
-    replay_size: 73728
-    error_limit: 0.3
   ppo:
     default_episodes: 40000
     discount: 0.9

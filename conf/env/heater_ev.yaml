@@ -87,7 +87,6 @@ agents:
     homes: 512
     updates_per_step: 3
     batch_size: 512
-    replay_size: 73728
     common_error_share: 0.05
     learning_rate: 0.008
     reward_scale: 0.02

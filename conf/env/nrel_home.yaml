@@ -116,7 +116,6 @@ agents:
     epsilon: {end: 0.1}
   independent_dqn: *dqn
   centralized_dqn: *dqn
-  adaptive_madrl: {replay_size: 73728, error_limit: 0.3}
   ppo:
     default_episodes: 6400
     discount: 1

@@ -18,9 +18,8 @@ from smarthome.homes.tariffs.reading import Reading
 from smarthome.schema import Array, Count, Settings
 from smarthome.weights.base import Schedule, Situation, Weights
 
-HORIZON_HOURS = 24.0  # of a learner's discount; longer where shaping pays for what is stored
+HORIZON_HOURS = 24.0  # of a learner's discount
 STEP_EFFORT = 4  # of simulating and observing a step, in appliances
-OUTLOOK_EFFORT = 1.6  # a step takes this much longer with its sensors and options
 FEWEST_EPISODES = 1000
 SMALLEST_PRICE = 0.5  # keeps prices that average zero from collapsing a scale
 
@@ -138,11 +137,12 @@ class LearnerSettings(AgentSettings):
         True  # its policy needs only an observation, so it can be exported
     )
     usual_decisions: ClassVar[int] = 11_000_000  # steps × appliances, for `default_episodes: null`
+    outlook_effort: ClassVar[float] = 1.0  # how much longer its step takes with the outlook
 
     def episodes_for(self, home: Home) -> int:
         """By default as many as take about the same time on every home."""
         effort = home.clock.steps * (len(home.appliances) + STEP_EFFORT)
-        episodes = int(self.usual_decisions / effort / (OUTLOOK_EFFORT if home.outlook else 1))
+        episodes = int(self.usual_decisions / effort / (self.outlook_effort if home.outlook else 1))
         return self.default_episodes or max(episodes, FEWEST_EPISODES)
 
 

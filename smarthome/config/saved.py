@@ -114,7 +114,6 @@ def _shape(config: Config) -> dict[str, Any]:
         "appliances": [f"{name} ({count} settings)" for name, count in counts],
         "objectives": [str(channel) for channel in home.channels],
         "observation": problem.observer.names,
-        "voting on powers": home.outlook and agent.get("rule_margin_kw") is not None,
         **{f"agent.{key}": agent[key] for key in getattr(config.agent, "shaping_keys", ())},
     }
 

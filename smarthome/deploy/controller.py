@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from smarthome.agents.base import Action, Agent
-from smarthome.agents.learning.dqn.policy import QPolicy
+from smarthome.agents.learning.dqn.network import QPolicy
 from smarthome.config.saved import SavedRun, policies
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError, suggest
@@ -72,7 +72,7 @@ class Controller:
     def votes(
         self, observations: ArrayLike, weights: Any = None, legal: ArrayLike | None = None
     ) -> pd.DataFrame:
-        """Why `act` chooses as it does: a row for each observation, advisor and setting or power.
+        """Why `act` chooses as it does: a row for each observation, advisor and setting.
 
         A vote is weighted, and counts from the setting that its advisor likes least. Where
         votes are scaled, the largest total of `unscaled_vote` wins among the settings that tie.
@@ -85,20 +85,23 @@ class Controller:
     def vote_table(self, rows: Array, legal: Array, weights: Array) -> pd.DataFrame:
         """`votes`, from the policy's own inputs."""
         policy = self.advised()
-        advisors, ballot = policy.network.advisors, policy.ballot(rows, legal, weights)
-        row, advisor, option = np.nonzero(~np.isnan(ballot.votes["vote"]))
+        advisors, votes = policy.network.advisors, policy.votes(rows, legal, weights)
+        chosen = policy.decide(rows, legal, weights)
+        if advisors.joint is not None:
+            chosen = (chosen[:, None] == advisors.joint).all(-1).argmax(1, keepdims=True)
+        row, advisor, setting = np.nonzero(~np.isnan(votes["vote"]))
         actor = advisors.actor_of[advisor]
         return pd.DataFrame(
             {
                 "observation": row,
                 "appliance": np.take(advisors.actors, actor),
                 "advisor": np.take(advisors.names, advisor),
-                **{name: each[row, actor, option] for name, each in ballot.meanings.items()},
+                "setting": setting,
                 **{
-                    name: (each - np.nanmin(each, -1, keepdims=True))[row, advisor, option]
-                    for name, each in ballot.votes.items()
+                    name: (each - np.nanmin(each, -1, keepdims=True))[row, advisor, setting]
+                    for name, each in votes.items()
                 },
-                "chosen": ballot.chosen[row, actor] == option,
+                "chosen": chosen[row, actor] == setting,
             }
         )
 

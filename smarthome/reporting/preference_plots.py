@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -52,11 +51,6 @@ def draw_response(folder: RunFolder, title: str) -> None:
             _logarithmic(axes, "x")
 
 
-def voted_on(votes: pd.DataFrame) -> str:
-    """The column that tells one appliance's options apart."""
-    return "power_kw" if "power_kw" in votes and votes["power_kw"].notna().all() else "setting"
-
-
 def draw_votes(folder: RunFolder, title: str, unit: str) -> None:
     by_appliance = folder.read_table("votes.csv").groupby("appliance", sort=False)
     with figure(folder, "votes", _size(len(by_appliance), height=3.4)) as drawing:
@@ -65,25 +59,16 @@ def draw_votes(folder: RunFolder, title: str, unit: str) -> None:
         for axes, (name, rows) in zip(
             _panels(drawing, len(by_appliance)), by_appliance, strict=True
         ):
-            key = voted_on(rows)
-            votes = rows.pivot_table("vote", key, "advisor", sort=False).sort_index()
-            stacked, places = votes.cumsum(axis=1), pd.Series(range(len(votes)), votes.index)
-            if key == "setting":
-                places[:] = votes.index
-                axes.locator_params("x", integer=True)
-            else:
-                axes.set_xticks(places, [f"{kw:z.1f}" for kw in votes.index], fontsize=7)
+            votes = rows.pivot_table("vote", "setting", "advisor", sort=False)
+            stacked = votes.cumsum(axis=1)
             for advisor in votes:
                 bottom = stacked[advisor] - votes[advisor]
-                axes.bar(places, votes[advisor], bottom=bottom, label=advisor)
-            chosen = rows.loc[rows["chosen"], key].iloc[0]
+                axes.bar(votes.index, votes[advisor], bottom=bottom, label=advisor)
+            chosen = rows.loc[rows["chosen"], "setting"].iloc[0]
             top = votes.loc[chosen].sum()
-            axes.plot(places.loc[chosen], top, "v", color="black", label="chosen", clip_on=False)
-            axes.set(
-                xlabel="Setting" if key == "setting" else "Power (kW)",
-                title=name,
-                ylim=(0, 1.5 * top or 1),
-            )
+            axes.plot(chosen, top, "v", color="black", label="chosen", clip_on=False)
+            axes.set(xlabel="Setting", title=name, ylim=(0, 1.5 * top or 1))
+            axes.locator_params("x", integer=True)
             axes.legend(ncols=2, loc="upper center", fontsize=7)
 
 

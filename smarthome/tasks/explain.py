@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from smarthome.agents.base import Action
 from smarthome.config.schema import Config
 from smarthome.errors import SmarthomeError
 from smarthome.runner.jobs import caveats, open_world
@@ -77,8 +76,7 @@ def _in_an_episode(
     problem, policy = controller.problem, controller.advised()
     simulator = Simulator(problem.home, episodes.take(slice(index, index + 1)))
     for _ in range(day_starts[day] + options.step):
-        action = policy.act(view_of(simulator, problem))
-        simulator.step(*action if isinstance(action, Action) else (action,))
+        simulator.step(policy.act(view_of(simulator, problem)))
     view = view_of(simulator, problem)
     weights = policy.foreseen(view.observation, view.situation, view.weights)
     return view.observation[0].tolist(), controller.vote_table(
@@ -87,15 +85,12 @@ def _in_an_episode(
 
 
 def _by_setting(votes: "pd.DataFrame") -> "pd.DataFrame":
-    """One appliance's votes, with a row for each setting or power."""
-    from smarthome.reporting.preference_plots import voted_on
-
-    key = voted_on(votes)
-    table = votes.pivot_table("vote", key, "advisor", sort=False).sort_index()
+    """One appliance's votes, with a row for each setting."""
+    table = votes.pivot_table("vote", "setting", "advisor", sort=False)
     table["total"] = table.sum(axis=1)
     if "unscaled_vote" in votes:
-        table["tie-break"] = votes.groupby(key)["unscaled_vote"].sum()
-    table[""] = votes.groupby(key)["chosen"].any().map({True: "chosen", False: ""})
+        table["tie-break"] = votes.groupby("setting")["unscaled_vote"].sum()
+    table[""] = votes.groupby("setting")["chosen"].any().map({True: "chosen", False: ""})
     return table.reset_index()
 
 

@@ -77,10 +77,6 @@ def _check_fit(
     for trunk, inputs in small.layout.inputs.items():
         for name in (name for name in inputs if name not in large.layout.inputs[trunk]):
             _refuse(source, f"its '{trunk}' has learned from {name}; add that to agent.sees")
-    if bool(small.vote) != bool(large.vote):
-        _refuse(
-            source, "only one of them votes on powers; make env.outlook and rule_margin_kw equal"
-        )
     if small.actions != large.actions and (
         small.joint is not None or small.settings.network.form == "state_action"
     ):

@@ -58,11 +58,11 @@ def test_a_policy_that_reads_the_outlook_is_exported(tiny_run, agent):
         action = policy.act(seen, weights, legal, powers=True)
         feed = {"observation": seen[None], "legal": legal, "weights": weights[None]}
         exported = session.run(None, {port.name: feed[port.name] for port in session.get_inputs()})
-        np.testing.assert_allclose(np.vstack(exported), action, atol=1e-3)
+        np.testing.assert_allclose(np.vstack(exported), action[: len(exported)], atol=1e-3)
         assert np.array_equal(policy.act(seen, weights, legal), action.settings)
         asked_kw |= set(action.power_kw[~np.isnan(action.power_kw)])
         seen = env.step(action)[0]
-    assert len(asked_kw) > 1
+    assert (len(asked_kw) > 1) == (agent == "ppo")
 
 
 def test_an_export_with_foresight_follows_a_schedule_as_the_policy_does(tiny_run):

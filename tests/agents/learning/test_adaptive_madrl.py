@@ -68,7 +68,7 @@ def test_discounts_and_learning_rates():
 def test_the_written_gradient_is_autograds(home, trunks, monkeypatch):
     monkeypatch.setattr(EvCharger, "objectives", ("comfort", "wear"))  # for uneven trunks
     plain = ["agent.twins=1", "agent.error_limit=0.1", "agent.summed_error_share=0.7"]
-    plain.append("agent.rule_margin_kw=null")  # so that the actions are settings
+    plain.append("agent.rule_margin_kw=null")  # which would widen the car's limit
     learner = learner_for(
         f"env={home}", "weights=random", f"agent.network.{trunks}", *plain, seeds=(0, 1)
     )

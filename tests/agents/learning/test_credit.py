@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
+import torch
 
-from smarthome.agents.base import per_step
+from smarthome.agents.base import Problem, per_step
+from smarthome.agents.learning.base import as_floats
 from smarthome.agents.learning.credit import MarginalBill, StoredWorth, cheap_prices
 from smarthome.agents.learning.dqn.claims import Claims
+from smarthome.agents.learning.dqn.learner import QLearner
+from smarthome.agents.learning.dqn.prior import RulePrior
+from smarthome.agents.learning.dqn.round import Round
 from smarthome.config.compose import configure
 from smarthome.homes import outlook_sensors
 from smarthome.homes.clock import Clock
@@ -90,3 +95,52 @@ def test_a_home_file_gets_the_same_learners_as_the_family_home():
         )
         assert family.agent == own.agent
         assert family.training_episodes < own.training_episodes  # it has more appliances
+
+
+def q_policy(config, world):
+    learner = QLearner(config.agent, world.problem, world.training, [0], "cpu")
+    learner.network.online.flat.zero_()
+    return learner, lambda: learner.policy(config.agent, world.problem, learner.networks())
+
+
+def test_advisors_leave_the_rule_only_for_more_than_the_margin(opened):
+    config, world, simulator = opened("agent=adaptive_madrl", "agent.rule_margin_kw=0.2")
+    learner, policy = q_policy(config, world)
+    seen, legal = world.problem.observer.observe(simulator), simulator.legal()
+    # 0.2 kW for an hour at 10 cents, on the battery's first advisor.
+    first = learner.network.advisors.names.index("battery.comfort")
+    votes = policy().votes(seen, legal, np.full((2, 3), 5.0))["vote"]
+    assert votes[0, first].tolist() == pytest.approx([0, 0, 0, 5 * 2])
+    # A value is an output times 1.5 + 0.05, in units of 3 kWh and of the total weight, 2.
+    for cents, setting in [(1.9, 3), (2.1, CHARGE)]:
+        learner.network.online.biases[-1][1, 0, CHARGE] = cents / (1.55 * 30 * 2)
+        assert policy().decide(seen, legal, np.ones((2, 3)))[0, 1] == setting
+
+
+def test_urgency_fills_a_cold_tank_only_for_those_who_mind(opened):
+    config, world, simulator = opened("agent=adaptive_madrl")
+    learner, policy = q_policy(config, world)
+    learner.network.online.biases[-1][0, 0, 5] = 0.02  # its energy advisor would rather stay off
+    seen, weights = world.problem.observer.observe(simulator), np.array([[1, 1, 1], [0, 1, 1.0]])
+    assert policy().decide(seen, simulator.legal(), weights)[:, 0].tolist() == [1, 0]
+
+
+def test_near_ties_are_explored_as_a_softmax_at_the_margin(opened):
+    config, world, simulator = opened("agent=adaptive_madrl", "agent.homes=4096")
+    learner, _ = q_policy(config, world)
+    network, plan = learner.network, Round(config.agent, world.training, [0], 0, 2, True)
+    seen = as_floats(world.problem.observer.observe(simulator)[:1]).expand(1, 4096, -1)
+    weights = torch.ones(1, 4096, 3 * len(network.layout.foresight.names))
+    columns, gumbel = network.encoder.columns(seen, weights), as_floats(plan.gumbel(4))
+    of_battery = network.greedy(columns, weights, network.blocked(None), gumbel)[0, 1]
+    lead = np.exp(0.5)  # comfort has half of the weight
+    assert (of_battery == 3).float().mean() == pytest.approx(lead / (lead + 3), abs=0.03)
+    assert plan.epsilon[0] == 0.1
+
+
+def test_only_an_appliance_that_meets_chance_gets_a_wider_error_limit():
+    config = configure(["env=family_home", "agent=adaptive_madrl"])
+    problem = Problem(home=config.home, weights=config.weights, mean_price=4.0)
+    prior = RulePrior(config.agent, problem, config.agent.layout(config.home).advisors, "cpu")
+    widths = zip(config.home.appliances, prior.error_widths, strict=True)
+    assert [name for name, width in widths if width > 1] == ["car"]

@@ -9,11 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smarthome.agents.learning.base import as_floats
-from smarthome.agents.learning.dispatch import FEATURES, Dispatch
-from smarthome.agents.learning.dqn.learner import QLearner
-from smarthome.agents.learning.dqn.options import COLUMNS, Exploring, taken
+from smarthome.agents.learning.ppo.dispatch import FEATURES, Dispatch
 from smarthome.agents.learning.ppo.learner import PpoLearner
-from smarthome.agents.learning.sampling import BLOCKED_LOGIT
 from smarthome.config.compose import configure
 from smarthome.config.world import build_world
 from smarthome.evaluation.play import play
@@ -43,7 +40,7 @@ def test_a_battery_is_offered_what_meets_the_load_and_the_peak_after_the_tank(op
     assert sensor(world, simulator, "grid.peak_room_kw").tolist() == [2, 2]
     room = {"grid.peak_room_kw": 2.5}
     done = dispatched(world.problem, simulator, lambda index, _: torch.tensor([1 - index, 0]), room)
-    assert done.rest_kw.tolist() == [[1, 3], [1, 1]]
+    assert done.drawn_kw.tolist() == [[2, 0], [0, 0]]
     with_tank, without = (set(row[~row.isnan()].tolist()) for row in done.offered[:, 1])
     quarters = {-4, -3, -2, -1, 0, 1, 2, 3, 4}
     assert (with_tank, without) == (quarters | {-0.5}, quarters | {1.5})
@@ -123,74 +120,6 @@ def test_an_untrained_policy_follows_the_rules_and_no_network_lets_a_tank_run_co
     reluctant = played()
     assert reluctant.states["tank"]["stored_kwh"].max() < 2.5
     assert reluctant.states["tank"]["missing_kwh"].max() < 0.05
-
-
-def advisors(config, world):
-    learner = QLearner(config.agent, world.problem, world.training, [0], "cpu")
-    return learner, lambda: learner.policy(config.agent, world.problem, learner.networks())
-
-
-def test_advisors_leave_the_rule_only_for_more_than_the_margin(opened):
-    config, world, simulator = opened("agent=adaptive_madrl", "agent.rule_margin_kw=0.2")
-    learner, policy = advisors(config, world)
-    seen, legal = world.problem.observer.observe(simulator), simulator.legal()
-    # 0.2 kW for an hour at 10 cents, on the battery's first advisor.
-    first = learner.network.advisors.names.index("battery.comfort")
-    ballot = policy().ballot(seen, legal, np.full((2, 3), 5.0))
-    votes = ballot.votes["vote"][0, first]
-    assert votes[1] == pytest.approx(5 * 2) and np.nansum(votes) == votes[1]
-    assert ballot.meanings["power_kw"][0, 1, 1] == -3
-    # Full power adds half an output times 1.5 + 0.05, in units of 3 kWh and of the total weight, 2.
-    for cents, setting, kw in [(1.9, FOLLOW, np.nan), (2.1, CHARGE, 4)]:
-        learner.network.online.biases[-1][1, 0, 0] = cents / (0.5 * 1.55 * 30 * 2)
-        action = policy().action(seen, legal, np.ones((2, 3)))
-        np.testing.assert_equal([it[0, 1] for it in action], [setting, kw])
-
-
-def test_urgency_fills_a_cold_tank_only_for_those_who_mind(opened):
-    config, world, simulator = opened("agent=adaptive_madrl")
-    learner, policy = advisors(config, world)
-    learner.network.online.biases[-1][0, 0, COLUMNS] = -0.04  # its energy advisor would stay off
-    seen, weights = world.problem.observer.observe(simulator), np.array([[1, 1, 1], [0, 1, 1.0]])
-    assert policy().decide(seen, simulator.legal(), weights)[:, 0].tolist() == [1, 0]
-
-
-def test_near_ties_are_explored_as_a_softmax_at_the_margin(opened):
-    config, world, simulator = opened("agent=adaptive_madrl")
-    network, homes = advisors(config, world)[0].network, 1000
-    seen = as_floats(world.problem.observer.observe(simulator)[:1]).expand(1, homes, -1)
-    legal = torch.tensor(simulator.legal()[:1]).expand(1, homes, -1, -1)
-    weights = torch.ones(1, homes, 3 * len(network.layout.foresight.names))
-    draws = ((torch.arange(homes) + 0.5) / homes)[:, None].expand(-1, 2)
-    columns, lead = network.encoder.columns(seen, weights), np.exp(0.5)  # comfort's share is half
-    for at_random, share in [(False, lead / (lead + 8)), (True, 1 / 9)]:
-        exploring = Exploring(torch.tensor([False, at_random]).expand(homes, -1), draws)
-        done = network.in_turn(columns, seen, legal, weights, exploring)
-        assert (done.actions[:, 1] == 1).float().mean() == pytest.approx(share, abs=0.002)
-
-
-def test_the_replay_memory_gives_back_the_options_and_their_gradient_is_autograds(opened):
-    plain = ("agent.twins=1", "agent.error_limit=null", "agent.summed_error_share=0")
-    config, world, simulator = opened("agent=adaptive_madrl", PEAK, *plain)
-    network = advisors(config, world)[0].network
-    network.online.initialise([0])
-    done = dispatched(world.problem, simulator, lambda index, _: torch.tensor([1, 4 * index]))
-    features, head_starts = network.vote.unpacked(network.vote.packed(done)[None])
-    exists = ~done.offered.isnan().transpose(0, 1)[None]
-    assert torch.equal(head_starts != BLOCKED_LOGIT, exists)
-    assert torch.equal(features[exists], done.features.transpose(0, 1)[None][exists])
-
-    generator, written = torch.Generator().manual_seed(0), network.online.zeros_like()
-    given = network.encoder.inputs(torch.rand(1, 2, network.encoder.width, generator=generator))
-    targets = torch.randn(1, network.count, 2, 1, generator=generator)
-    network.fit(given, taken(done).transpose(0, 1)[network.actor_of][None], targets, written)
-    online = network.online
-    online.weights = [weight.clone().requires_grad_() for weight in online.weights]
-    actions = done.actions.T[network.actor_of][None, ..., None]
-    errors = network.of_options(online, given, features).gather(-1, actions) - targets
-    (errors.square().sum() / 4).backward()
-    for weight, ours in zip(online.weights, written.weights, strict=True):
-        torch.testing.assert_close(ours, weight.grad)
 
 
 @pytest.mark.parametrize(("comfort", "heats"), [(1, True), (0.01, False)])

@@ -6,7 +6,7 @@ from smarthome.agents.learning.optimisers import Adam, Soap
 from smarthome.agents.learning.ppo import losses
 from smarthome.agents.learning.ppo.descent import Descent
 from smarthome.agents.learning.ppo.imitation import regrets_of
-from smarthome.agents.learning.sampling import sampled
+from smarthome.agents.learning.ppo.sampling import sampled
 from smarthome.agents.learning.stacked import StackedMlp
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import InputScaling
 from smarthome.agents.learning.dqn.layout import HOURS, Layout
+from smarthome.agents.learning.dqn.prior import RulePrior
 from smarthome.agents.learning.dqn.settings import QSettings
 
 SMALLEST_TOTAL_WEIGHT = 1e-12
@@ -49,11 +50,15 @@ class Encoder:
         self.in_shares = settings.weighted_rewards and network.preferences_input
         self._has_gains = self.in_shares and settings.advisors == "objective"
         self._readable = len(layout.columns) + (picks is not None)
-        self.width = self._readable + len(advisors.names) * self._has_gains
+        self._gains_end = self._readable + len(advisors.names) * self._has_gains
+        self._weighted, self.prior = settings.weighted_rewards, None
+        if RulePrior.applies(settings, problem, advisors):
+            self.prior = RulePrior(settings, problem, advisors, device)
+        self.width = self._gains_end + (self.prior.width if self.prior else 0)
         self.changes_nothing = not self.scaling and self.width == len(problem.observer.names)
 
     def columns(self, observation: Tensor, weights: Tensor) -> Tensor:
-        """[seeds, batch, width]: the layout's columns, a zero for padding, then gains."""
+        """[seeds, batch, width]: the layout's columns, a zero for padding, gains, the prior's."""
         parts = [self.scaling(observation) if self.scaling else observation]
         if self._hour_column is not None:
             parts.append(self._hour_codes[observation[..., self._hour_column].long() % HOURS])
@@ -66,12 +71,18 @@ class Encoder:
             parts.append(torch.zeros_like(observation[..., :1]))
         if self._has_gains:
             parts.append(shares.amax(1).mT + SMALLEST_GAIN)
+        if self.prior:
+            parts.append(self.prior.columns(observation, self._comfort_weights(weights)))
         return torch.cat(parts, -1) if len(parts) > 1 else parts[0]
+
+    def favoured(self, values: Tensor, columns: Tensor) -> Tensor:
+        """The values that are voted on. Advisors learn theirs without the prior."""
+        return self.prior.added(values, columns[..., self._gains_end :]) if self.prior else values
 
     def inputs(self, columns: Tensor) -> TrunkInputs:
         gains = None
         if self._has_gains:
-            gains = columns[..., self._readable :].mT.unsqueeze(-1)
+            gains = columns[..., self._readable : self._gains_end].mT.unsqueeze(-1)
         if self.width > self._readable:
             columns = columns[..., : self._readable]
         if self._picks is not None:
@@ -91,8 +102,10 @@ class Encoder:
         by_actor = self._by_claim(weights)[:, self._groups] * self._is_member[:, :, None, None]
         return by_actor.sum(2).amax(2).clamp_min(SMALLEST_TOTAL_WEIGHT)
 
-    def comfort_weights(self, weights: Tensor) -> Tensor:
+    def _comfort_weights(self, weights: Tensor) -> Tensor | float:
         """[seeds, batch, actors], as the advisors' values are weighted."""
+        if not self._weighted:
+            return 1.0
         first = self._by_claim(weights)[:, self._groups[:, 0], 0]
         return (first / self.total_weights(weights) if self.in_shares else first).mT
 

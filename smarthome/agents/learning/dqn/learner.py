@@ -1,7 +1,6 @@
 """DQN for every advisor of every seed at once: each update is one batched step."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,21 +9,19 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import Learner, Tensors, as_floats
-from smarthome.agents.learning.dispatch import Dispatched
 from smarthome.agents.learning.dqn import values as q_values
 from smarthome.agents.learning.dqn.claims import Claims, is_shaped
-from smarthome.agents.learning.dqn.network import QNetwork
-from smarthome.agents.learning.dqn.options import COLUMNS, Exploring, taken
-from smarthome.agents.learning.dqn.policy import QPolicy
+from smarthome.agents.learning.dqn.network import QNetwork, QPolicy
 from smarthome.agents.learning.dqn.replay import Batch, Replay
 from smarthome.agents.learning.dqn.round import Round, learning_rate
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.agents.learning.optimisers import Adam, Soap
-from smarthome.agents.learning.sampling import BLOCKED_LOGIT
 from smarthome.homes.simulator import Simulator
 from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.weights.base import Schedule, Situation
+
+FIRST_OUTPUT_GAIN = 0.01
 
 
 class Observed(NamedTuple):
@@ -32,8 +29,7 @@ class Observed(NamedTuple):
 
     columns: Array
     weights: Array  # then each actor's total, if the advisors work in shares of it
-    legal: Array  # or, of appliances that choose in turn, each option's features and head start
-    done: Dispatched | None = None  # their choice, which the later ones' options depend on
+    legal: Array
 
 
 class QLearner(Learner):
@@ -51,8 +47,8 @@ class QLearner(Learner):
         self.seeds, self.device = seeds, device
         self.network = network = QNetwork(settings, problem, len(seeds), device)
         network.online.initialise(seeds)
-        if network.vote:  # so that it starts as the rule
-            network.online.weights[-1].zero_()
+        if network.encoder.prior:  # so that it starts as the rule
+            network.online.weights[-1].mul_(FIRST_OUTPUT_GAIN)
             network.online.biases[-1].zero_()
         self.target = network.online.zeros_like()
         self.target.flat.copy_(network.online.flat)
@@ -65,8 +61,6 @@ class QLearner(Learner):
         state = [network.encoder.width, network.channels + actors * network.encoder.in_shares]
         legal = len(counts) * max(counts) if network.masks_illegal else 0
         done = [network.count, len(network.claim_channel)]
-        if network.vote:
-            legal, done[0] = network.vote.packed_width, actors * COLUMNS
         widths = [*state, *done, *state, legal, 1, actors * settings.skip_disturbed]
         self.replay = Replay(
             len(seeds), settings.homes, settings.replay_size, settings.batch_size, widths, device
@@ -91,7 +85,7 @@ class QLearner(Learner):
     @torch.inference_mode()
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
         settings, home, advisors = self.settings, self.problem.home, self.network.advisors
-        actors, has_prior = len(advisors.actors), self.network.vote is not None
+        actors, has_prior = len(advisors.actors), self.network.encoder.prior is not None
         plan = Round(settings, self.scenario, self.seeds, round_index, actors, has_prior)
         each = settings.updates_per_step
         picks = self.replay.picks(plan.replay_shares, plan.steps.repeat(each), settings.twins)
@@ -105,14 +99,15 @@ class QLearner(Learner):
         for index, schedule in enumerate(plan.schedules(self.problem)):
             # Weights change between two transitions, so that no advisor learns to expect them.
             if schedule is not in_force:
-                in_force, seen = schedule, self._observe(simulator, schedule, plan)
-            action, kept = self._act(seen, plan, index)
-            transition = simulator.step(*action)
+                in_force, seen = schedule, self._observe(simulator, schedule)
+            actions = self._act(seen, plan, index)
+            transition = simulator.step(advisors.settings(actions))
             earned += transition.rewards * seen.weights[:, : earned.shape[1]]
-            before, seen = seen, self._observe(simulator, schedule, plan)
+            before, seen = seen, self._observe(simulator, schedule)
             claimed = claims.of(transition, before.weights, seen.weights)
+            done = [actions.take(advisors.actor_of, 1), claimed]
             step, marks = int(plan.steps[index]), [plan.discounts[index], plan.counts[index]]
-            self.replay.add(step, [*before[:2], kept, claimed, *seen[:3], *marks])
+            self.replay.add(step, [*before[:2], *done, *seen, *marks])
             first = (step - self._idle_steps) * each + 1
             for update, picked in zip(range(first, first + each), rows, strict=False):
                 if update > 0:
@@ -128,11 +123,7 @@ class QLearner(Learner):
         settings, network = self.settings, self.network
         targets = self._targets(batch)
         inputs = network.encoder.inputs(batch.observation)
-        if network.vote:
-            by_actor = batch.actions.unflatten(-1, (-1, COLUMNS)).transpose(1, 2)
-            actions = by_actor.index_select(1, network.actor_of)
-        else:
-            actions = batch.stacked.actions.long()
+        actions = batch.stacked.actions.long()
         counts = None
         if settings.skip_disturbed:
             counts = network.for_advisors(batch.counts.mT.unsqueeze(-1))
@@ -170,18 +161,12 @@ class QLearner(Learner):
         """What each advisor bootstraps on: [seeds, advisors, batch, 1]."""
         settings, network = self.settings, self.network
         inputs = network.encoder.inputs(batch.next_observation)
-        if network.vote:
-            features, head_starts = network.vote.unpacked(batch.next_legal)
-            value_by = partial(network.of_options, features=features)
-            blocked: Tensor | None = head_starts == BLOCKED_LOGIT
-        else:
-            value_by, blocked = partial(network.values), self._blocked(batch.next_legal)
-        values = value_by(self.target, inputs)
+        values = network.values(self.target, inputs)
+        blocked = self._blocked(batch.next_legal)
         if settings.bootstrap == "agnostic":
             return q_values.mean_value(values, network.for_advisors(blocked))
-        judged = value_by(network.online, inputs) if settings.double else values
-        if network.vote:
-            judged = network.vote.favoured(judged, head_starts)
+        judged = network.values(network.online, inputs) if settings.double else values
+        judged = network.encoder.favoured(judged, batch.next_observation)
         if settings.bootstrap == "egocentric":
             return values.gather(-1, q_values.best_action(judged, network.for_advisors(blocked)))
         chosen = network.choose(judged, batch.next_weights, blocked)
@@ -192,46 +177,28 @@ class QLearner(Learner):
             return self.network.blocked(None)
         return self.network.blocked(flat_legal.unflatten(-1, self._legal_shape).bool())
 
-    def _observe(self, simulator: Simulator, schedule: Schedule, plan: Round) -> Observed:
+    def _observe(self, simulator: Simulator, schedule: Schedule) -> Observed:
         observation = self.problem.observer.observe(simulator)
         weights = self.network.layout.foresight(schedule, Situation.of(simulator), observation)
         masks = self.network.masks_illegal
         legal = simulator.legal().reshape(simulator.homes, -1) if masks else weights[:, :0]
         encoder = self.network.encoder
-        if encoder.changes_nothing and not self.network.vote:
+        if encoder.changes_nothing:
             return Observed(observation, weights, legal)
         foreseen, weights = self._by_seed(weights), weights[:, : self.network.channels]
         columns = encoder.columns(self._by_seed(observation), foreseen)
         if encoder.in_shares:
             weights = np.hstack([weights, _by_home(encoder.total_weights(foreseen).mT)])
-        if not self.network.vote:
-            return Observed(_by_home(columns), weights, legal)
-        step = simulator.now.step % len(plan.steps)
-        draws = (plan.explores[step], plan.choices[step])
-        exploring = Exploring(*(torch.from_numpy(it).to(self.device) for it in draws))
-        allowed = self._by_seed(simulator.legal()).unflatten(-1, self._legal_shape).bool()
-        given = (columns, self._by_seed(observation), allowed, foreseen, exploring)
-        done = self.network.in_turn(*given)
-        return Observed(
-            _by_home(columns), weights, self.network.vote.packed(done).cpu().numpy(), done
-        )
+        return Observed(_by_home(columns), weights, legal)
 
-    def _act(self, seen: Observed, plan: Round, index: int) -> tuple[tuple[Array, ...], Array]:
-        """For the simulator, and as the replay memory keeps it."""
-        if done := seen.done:
-            settings, power_kw, kept = (
-                it.cpu().numpy() for it in (done.settings, done.power_kw, taken(done).flatten(1))
-            )
-            return (settings, power_kw), kept
-        actions, advisors = self._pick(seen, plan, index), self.network.advisors
-        return (advisors.settings(actions),), actions.take(advisors.actor_of, 1)
-
-    def _pick(self, seen: Observed, plan: Round, index: int) -> Array:
+    def _act(self, seen: Observed, plan: Round, index: int) -> Array:
         """[seeds × homes, actors]: the vote's action, or a random one where the plan explores."""
-        explores, choices = plan.explores[index], plan.choices[index]
+        explores, choices, gumbel = plan.explores[index], plan.choices[index], None
+        if self.network.encoder.prior:
+            gumbel = as_floats(plan.gumbel(self.network.actions)).to(self.device)
         columns, weights = self._by_seed(seen.columns), self._by_seed(seen.weights)
         blocked = self._blocked(self._by_seed(seen.legal) if seen.legal.size else None)
-        greedy = self.network.greedy(columns, weights, blocked).cpu().numpy()
+        greedy = self.network.greedy(columns, weights, blocked, gumbel).cpu().numpy()
         actions = greedy.swapaxes(1, 2).reshape(explores.shape)
         if not explores.any():
             return actions

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from smarthome.agents.base import Problem
-from smarthome.agents.learning.base import Tensors
-from smarthome.agents.learning.dispatch import Dispatched
+from smarthome.agents.base import Problem, View
+from smarthome.agents.learning.base import Policy, Tensors, as_floats
 from smarthome.agents.learning.dqn import values as q_values
 from smarthome.agents.learning.dqn.inputs import Encoder, TrunkInputs
 from smarthome.agents.learning.dqn.layout import padded_groups
-from smarthome.agents.learning.dqn.options import COLUMNS, Exploring, OptionVote, option_values
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.agents.learning.stacked import StackedMlp
+from smarthome.schema import Array
+from smarthome.weights.base import Situation
 
 TIED_SHARE = 1 - 1e-6  # of the best score, so that weights of 0.1 + 0.6 tie with 0.7
 
@@ -53,17 +53,17 @@ class QNetwork:
 
         network = settings.network
         self.encoder = Encoder(settings, problem, layout, seeds, device)
-        self.vote = None
-        if OptionVote.applies(settings, problem):
-            self.vote = OptionVote(settings, problem, advisors, device)
-            self.actions = self.vote.dispatch.actions
-        self._is_dueling = network.dueling and not self.vote
+        self._error_limits = None
+        if settings.error_limit:
+            widths = self.encoder.prior.error_widths if self.encoder.prior else [1.0]
+            limits = np.broadcast_to(settings.error_limit * np.array(widths), len(advisors.actors))
+            self._error_limits = self._tensor(limits[None, :, None, None]).float()
         trunk_of = [trunk for trunk, heads in enumerate(layout.heads.values()) for _ in heads]
         _, is_head = padded_groups(np.array(trunk_of))
         self.heads_each = is_head.shape[1]
         self._heads = None if is_head.all() else self._tensor(np.flatnonzero(is_head))
         self._codes = self._action_codes() if network.form == "state_action" else None
-        inputs, outputs = layout.widest, COLUMNS if self.vote else self.actions + network.dueling
+        inputs, outputs = layout.widest, self.actions + network.dueling
         if self._codes is not None:
             inputs, outputs = inputs + self._codes.shape[-1], 1
         sizes = (inputs, *network.hidden, outputs * self.heads_each)
@@ -76,7 +76,6 @@ class QNetwork:
     def values(
         self, mlp: StackedMlp, given: TrunkInputs, kept: list[Tensor] | None = None
     ) -> Tensor:
-        """Under an `OptionVote`, the outputs that `option_values` takes."""
         inputs, gains = given
         batch = inputs.shape[1]
         if self._codes is not None:
@@ -90,7 +89,7 @@ class QNetwork:
             outputs = outputs if self._heads is None else outputs.index_select(1, self._heads)
         else:
             outputs = outputs.view(self.seeds, self.count, batch, -1)
-        values = q_values.dueling(outputs) if self._is_dueling else outputs
+        values = q_values.dueling(outputs) if self.settings.network.dueling else outputs
         return values if gains is None else values * gains
 
     def fit(
@@ -103,8 +102,7 @@ class QNetwork:
     ) -> Tensor:
         """Write the gradient of the loss into `into`, and return the errors.
 
-        `actions`, `targets` and `counts` are [seeds, advisors, batch, 1]. Under an `OptionVote`,
-        an action is what `options.taken` gives.
+        `actions`, `targets` and `counts` are [seeds, advisors, batch, 1].
         """
         inputs, gains = given
         kept: list[Tensor] = []
@@ -114,30 +112,27 @@ class QNetwork:
             values = values.view_as(targets)
             errors = (values if gains is None else values * gains) - targets
             gradient = self._loss_gradient(errors, counts, gains)
-        elif self.vote:
-            errors = (self.values(self.online, given, kept) * actions).sum(-1, True).sub_(targets)
-            gradient = self._loss_gradient(errors, counts, gains) * actions
         else:
             values = self.values(self.online, given, kept)
             errors = values.gather(-1, actions).sub_(targets)
             of_taken = self._loss_gradient(errors, counts, gains)
             gradient = torch.zeros_like(values).scatter_(-1, actions, of_taken)
-        if self._is_dueling:
+        if self.settings.network.dueling:
             gradient = q_values.dueling_gradient(gradient)
         self.online.backward(kept, self._by_trunk(gradient), into)
         return errors
 
     def _loss_gradient(self, errors: Tensor, counts: Tensor | None, gains: Tensor | None) -> Tensor:
         """Of half the mean squared error, unless the settings limit errors or sum them."""
-        limit, share = self.settings.error_limit, self.settings.summed_error_share
+        limits, share = self._error_limits, self.settings.summed_error_share
         if self.settings.twins > 1:
             ignored = 1 - self.settings.common_error_share
             errors = q_values.less_common_part(errors, counts, self.settings.twins, ignored)
         elif counts is not None:
             errors = errors * counts
-        gradient = q_values.limited(errors, limit)
+        gradient = q_values.limited(errors, self.for_advisors(limits))
         if share and self.settings.advisors == "objective":
-            summed = q_values.limited(self.sum_by_actor(errors), limit)
+            summed = q_values.limited(self.sum_by_actor(errors), limits)
             gradient = gradient.lerp(summed.index_select(1, self.actor_of), share)
         return (gradient if gains is None else gradient * gains) / _number(errors.shape[2])
 
@@ -202,25 +197,13 @@ class QNetwork:
         votes = self.weighted(values, weights)
         return self.sum_by_actor(votes) if self.settings.advisors == "objective" else votes
 
-    def greedy(self, columns: Tensor, weights: Tensor, blocked: Tensor | None) -> Tensor:
-        return self.choose(self.values(self.online, self.encoder.inputs(columns)), weights, blocked)
-
-    def in_turn(
-        self,
-        columns: Tensor,
-        observation: Tensor,
-        legal: Tensor,
-        weights: Tensor,
-        exploring: Exploring | None = None,
-    ) -> Dispatched:
-        assert self.vote is not None
-        outputs = self.values(self.online, self.encoder.inputs(columns))
-        comfort_weights = self.encoder.comfort_weights(weights)
-        return self.vote.decide(outputs, observation, legal, comfort_weights, exploring)
-
-    def of_options(self, mlp: StackedMlp, given: TrunkInputs, features: Tensor) -> Tensor:
-        """Values, from features [seeds, actors, batch, options, FEATURES]."""
-        return option_values(self.values(mlp, given), features.index_select(1, self.actor_of))
+    def greedy(
+        self, columns: Tensor, weights: Tensor, blocked: Tensor | None, gumbel: Tensor | None = None
+    ) -> Tensor:
+        values = self.values(self.online, self.encoder.inputs(columns))
+        if self.encoder.prior and gumbel is not None:
+            values = self.encoder.prior.shaken(values, gumbel)
+        return self.choose(self.encoder.favoured(values, columns), weights, blocked)
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, device=self.device)
@@ -232,3 +215,65 @@ class QNetwork:
         if self.settings.network.scale_inputs:
             codes = 2 * codes / codes.max(0) - 1
         return self._tensor(codes).expand(self.seeds * self.count, -1, -1)
+
+
+class QPolicy(Policy):
+    def __init__(self, settings: QSettings, problem: Problem, networks: Tensors) -> None:
+        super().__init__()
+        self.network = QNetwork(settings, problem, 1, "cpu")
+        self.schedule, self.foresight = problem.schedule, self.network.layout.foresight
+        self.weight_sets = self.foresight.names
+        self.uses_weights = settings.network.preferences_input or not settings.weighted_rewards
+        for name, tensor in self.network.by_seed().items():
+            tensor.copy_(networks[name])
+
+    def forward(self, observation: Tensor, legal: Tensor, weights: Tensor) -> Tensor:
+        """Weights [homes, channels] are taken to last; `foreseen` gives those of a schedule."""
+        network = self.network
+        weights = self._lasting(weights)[None]
+        columns = network.encoder.columns(observation[None], weights)
+        actions = network.greedy(columns, weights, network.blocked(legal[None]))
+        by_home = actions[0, :, :, 0].T
+        return by_home if network.joint is None else network.joint[by_home[:, 0]]
+
+    @torch.inference_mode()
+    def votes(self, observation: Array, legal: Array, weights: Array) -> dict[str, Array]:
+        """Each is [homes, advisors, actions], NaN where an action is blocked or does not exist.
+
+        Unscaled votes are in units of weighted return. Scaled ones run from 0 to the weight.
+        """
+        network, encoder = self.network, self.network.encoder
+        given = self._lasting(as_floats(weights))[None]
+        columns = encoder.columns(as_floats(observation)[None], given)
+        blocked = network.blocked(torch.tensor(legal)[None])
+        values = encoder.favoured(network.values(network.online, encoder.inputs(columns)), columns)
+        if encoder.in_shares:
+            values = values * encoder.total_weights(given)[:, network.actor_of, :, None]
+        values = values / network.reward_scale
+        kinds = {"vote": network.scaled(values, blocked)}
+        if network.settings.breaks_ties:
+            kinds["unscaled_vote"] = values
+        blocked = network.for_advisors(blocked)
+        return {
+            name: q_values.masked(network.weighted(kind, given), blocked, np.nan)[0]
+            .numpy()
+            .swapaxes(0, 1)
+            for name, kind in kinds.items()
+        }
+
+    def _lasting(self, weights: Tensor) -> Tensor:
+        times = len(self.weight_sets)
+        lasting = times > 1 and weights.shape[-1] == self.network.channels
+        return weights.repeat(1, times) if lasting else weights
+
+    def foreseen(self, observation: Array, situation: Situation, weights: Array) -> Array:
+        """The weights and those to come. Any that are not the schedule's are taken to last."""
+        times = len(self.weight_sets)
+        if times == 1:
+            return weights
+        scheduled = self.foresight(self.schedule, situation, observation)
+        is_scheduled = (scheduled[:, : weights.shape[1]] == weights).all(1, keepdims=True)
+        return np.where(is_scheduled, scheduled, np.tile(weights, times))
+
+    def weights_seen(self, view: View) -> Array:
+        return self.foreseen(view.observation, view.situation, view.weights)

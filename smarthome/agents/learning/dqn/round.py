@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from smarthome.agents.base import HORIZON_HOURS, Problem, per_step
+from smarthome.agents.base import Problem, per_step
 from smarthome.agents.learning.base import round_rng
-from smarthome.agents.learning.dqn.claims import is_shaped
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
@@ -14,8 +13,6 @@ from smarthome.scenarios.scenario import Scenario
 from smarthome.schema import Array
 from smarthome.weights.base import Schedule
 from smarthome.weights.variety import Households
-
-SHAPED_HORIZON_HOURS = 60.0
 
 
 class Round:
@@ -49,6 +46,11 @@ class Round:
         discounts = step_discounts(settings, home)[:, None, None]
         self.discounts = np.broadcast_to(discounts, (len(steps), len(self.episodes), 1))
 
+    def gumbel(self, actions: int) -> Array:
+        """[seeds, actors, homes, actions], for one step."""
+        shape = (self.explores.shape[-1], self._settings.homes, actions)
+        return np.stack([rng.gumbel(size=shape) for rng in self._rngs])
+
     def schedules(self, problem: Problem) -> Iterator[Schedule]:
         """The schedule in force at each step."""
         variety = self._settings.variety
@@ -70,8 +72,7 @@ def learning_rate(settings: QSettings, share_done: Array) -> Array:
 
 def step_discounts(settings: QSettings, home: Home) -> Array:
     """What each step of an episode multiplies the next state's value by."""
-    hours = SHAPED_HORIZON_HOURS if is_shaped(settings, home) else HORIZON_HOURS
-    discounts = np.full(home.clock.steps, per_step(settings.discount, home.clock, hours))
+    discounts = np.full(home.clock.steps, per_step(settings.discount, home.clock))
     if not home.clock.carries_over:  # where time runs on, no day ends anything
         discounts[:: -home.clock.steps_in(24)] *= settings.day_end_discount
     discounts[-1] *= not home.terminates  # a time limit is not the end of the world

@@ -31,7 +31,7 @@ def scaled_to_unit(values: Tensor, blocked: Tensor | None) -> Tensor:
     return masked(above_worst, blocked, 0.0) / spread.clamp_min(SMALLEST_SPREAD)
 
 
-def limited(errors: Tensor, limit: float | None) -> Tensor:
+def limited(errors: Tensor, limit: Tensor | None) -> Tensor:
     """The gradient of Huber's loss."""
     return errors if limit is None else errors.clamp(-limit, limit)
 

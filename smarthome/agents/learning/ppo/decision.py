@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from smarthome.agents.learning.dispatch import FEATURES, Dispatch, Dispatched, Turn
+from smarthome.agents.learning.ppo.dispatch import FEATURES, Dispatch, Dispatched, Turn
 from smarthome.agents.learning.ppo.guard import ComfortGuard
-from smarthome.agents.learning.sampling import BLOCKED_LOGIT, chosen
+from smarthome.agents.learning.ppo.sampling import BLOCKED_LOGIT, chosen
 
 # What features count for before training, which is near enough to the rule.
 FIRST_WEIGHTS = {"is_the_rules": 2.0, "comfort": 2.0, "surplus_used": 3.0, "below_peak": 2.0}

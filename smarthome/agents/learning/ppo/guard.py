@@ -10,7 +10,7 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import as_floats
-from smarthome.agents.learning.dispatch import Turn
+from smarthome.agents.learning.ppo.dispatch import Turn
 from smarthome.homes.home import HOME
 from smarthome.weights.base import Situation
 

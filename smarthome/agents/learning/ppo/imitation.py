@@ -18,9 +18,9 @@ from torch import Tensor
 
 from smarthome.agents.base import Agent, Problem, View
 from smarthome.agents.learning.base import as_floats, round_rng
-from smarthome.agents.learning.dispatch import Dispatch
 from smarthome.agents.learning.ppo.decision import Decision, logits_of
 from smarthome.agents.learning.ppo.descent import Descent
+from smarthome.agents.learning.ppo.dispatch import Dispatch
 from smarthome.agents.learning.ppo.learner import SHARED_SEED, PpoLearner
 from smarthome.agents.learning.ppo.losses import expected
 from smarthome.agents.learning.ppo.memory import SampleMemory

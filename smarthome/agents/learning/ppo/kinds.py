@@ -17,7 +17,7 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import SOFT_LIMIT, Tensors, as_floats
-from smarthome.agents.learning.dispatch import FEATURES
+from smarthome.agents.learning.ppo.dispatch import FEATURES
 from smarthome.agents.learning.ppo.network import ActorCritic, Heads, columns_of, dispatches
 from smarthome.agents.learning.ppo.settings import PpoSettings
 from smarthome.agents.learning.stacked import StackedMlp

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import InputScaling, Tensors
-from smarthome.agents.learning.dispatch import FEATURES, Dispatch
 from smarthome.agents.learning.ppo.decision import Decision, in_turn
+from smarthome.agents.learning.ppo.dispatch import FEATURES, Dispatch
 from smarthome.agents.learning.ppo.guard import ComfortGuard
+from smarthome.agents.learning.ppo.sampling import BLOCKED_LOGIT, chosen
 from smarthome.agents.learning.ppo.settings import PpoNetworkSettings, PpoSettings
-from smarthome.agents.learning.sampling import BLOCKED_LOGIT, chosen
 from smarthome.agents.learning.stacked import StackedMlp
 from smarthome.homes.home import HOME, Home
 from smarthome.homes.observation import PROSPECT_SENSORS, WEATHER_SENSORS, joint_settings

@@ -59,6 +59,7 @@ class PpoSettings(LearnerSettings):
     drawn_homes: Annotated[int, Ge(0), Le(64)] = 0
 
     shaping_keys: ClassVar[tuple[str, ...]] = ("network",)
+    outlook_effort: ClassVar[float] = 1.6
 
     def __post_init__(self) -> None:
         if self.homes % self.twins:

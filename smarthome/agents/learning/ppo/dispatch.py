@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from smarthome.agents.base import Problem
-from smarthome.agents.learning.sampling import BLOCKED_LOGIT
+from smarthome.agents.learning.ppo.sampling import BLOCKED_LOGIT
 from smarthome.homes.appliances.base import Appliance, is_continuous
 from smarthome.homes.derived import EXPORT_PRICE, IMPORT_PRICE
 from smarthome.homes.observation import OPTIONS_SENSOR, PEAK_ROOM, RULE_SENSOR, URGENCY_SENSOR
@@ -38,7 +38,6 @@ class Turn(NamedTuple):
 
     features: Tensor
     exists: Tensor
-    is_the_rules: Tensor
     lost_kw: Tensor  # the comfort lost at once, as the power that usually costs as much
     full_kw: Tensor | float
     dearness: Tensor  # the present price over the usual one
@@ -58,7 +57,6 @@ class Dispatched(NamedTuple):
     settings: Tensor  # for a power, the nearest
     power_kw: Tensor  # NaN where the setting applies
     drawn_kw: Tensor
-    rest_kw: Tensor  # what the home drew before it chose
 
 
 class _Options(NamedTuple):
@@ -94,8 +92,7 @@ class Dispatch:
             parts = problem.observer.sensors[f"{name}.{OPTIONS_SENSOR}"].parts
             first = self._names.index(f"{name}.{OPTIONS_SENSOR}.{parts[0]}")
             self._spans.append(slice(first, first + len(parts)))
-        self.option_counts = [_option_count(it) for it in home.appliances.values()]
-        self.actions = max(*self.option_counts, MOST_POWERS)
+        self.actions = max(*home.setting_counts, MOST_POWERS)
 
     @staticmethod
     def applies(problem: Problem) -> bool:
@@ -129,8 +126,8 @@ class Dispatch:
             urgency_kw = self._read(seen, f"{name}.{URGENCY_SENSOR}") / (price * self._hours)
             lost_kw = options.shortfall * urgency_kw
             features = _features(options, rest_kw, peak_kw, spread * self._nets, lost_kw)
-            described = (features, options.exists, options.is_the_rules, lost_kw, options.full_kw)
-            action, head_start = choose(index, Turn(*described, dearness))
+            turn = Turn(features, options.exists, lost_kw, options.full_kw, dearness)
+            action, head_start = choose(index, turn)
             asked, drawn_kw = (it.gather(1, action[:, None]) for it in options[:2])
             if index in fixed:
                 setting, power_kw = asked.long(), torch.full_like(asked, torch.nan)
@@ -145,22 +142,11 @@ class Dispatch:
                 pad(features, (0, 0, *lacking)),
                 pad(head_start.masked_fill(absent, BLOCKED_LOGIT), lacking, value=BLOCKED_LOGIT),
                 pad(options.asked.masked_fill(absent, torch.nan), lacking, value=torch.nan),
-                *(action, setting[:, 0], power_kw[:, 0], drawn_kw[:, 0], rest_kw[:, 0]),
+                *(action, setting[:, 0], power_kw[:, 0], drawn_kw[:, 0]),
             )
             rest_kw = rest_kw + drawn_kw
         parts = zip(*(turns[index] for index in range(len(turns))), strict=True)
         return Dispatched(*(torch.stack(part, 1) for part in parts))
-
-    def meanings(self, done: Dispatched) -> tuple[Tensor, Tensor]:
-        """Every option's setting and power, as `Dispatched` has those of the chosen ones."""
-        settings, power_kw = done.offered.nan_to_num().long(), done.offered.clone()
-        for index, (_, appliance) in enumerate(self._appliances):
-            if is_continuous(appliance):
-                rest_kw = done.rest_kw[:, index, None]
-                settings[:, index] = self._nearest(index, power_kw[:, index], rest_kw)
-            else:
-                power_kw[:, index] = torch.nan
-        return settings.scatter(2, done.actions[..., None], done.settings[..., None]), power_kw
 
     def _read(self, seen: Tensor, name: str, otherwise: float = 0.0) -> Tensor:
         if name in self._names:
@@ -223,12 +209,6 @@ class Dispatch:
         following_kw = asked_kw.new_tensor(follows) * (-rest_kw).clamp(*appliance.power_limits_kw())
         menu = asked_kw.new_tensor(menu_kw) + following_kw
         return (menu[:, None] - asked_kw[..., None]).abs().argmin(-1)
-
-
-def _option_count(appliance: Appliance) -> int:
-    if not is_continuous(appliance):
-        return appliance.setting_count
-    return MOST_POWERS - POWERS_EACH_WAY * (appliance.power_limits_kw()[0] >= 0)
 
 
 def _following(appliance: Appliance) -> Array:
