@@ -76,7 +76,8 @@ def _in_an_episode(
     problem, policy = controller.problem, controller.advised()
     simulator = Simulator(problem.home, episodes.take(slice(index, index + 1)))
     for _ in range(day_starts[day] + options.step):
-        simulator.step(policy.act(view_of(simulator, problem)))
+        view = view_of(simulator, problem)
+        simulator.step(policy.decide(view.observation, view.legal, policy.weights_seen(view)))
     view = view_of(simulator, problem)
     weights = policy.foreseen(view.observation, view.situation, view.weights)
     return view.observation[0].tolist(), controller.vote_table(
