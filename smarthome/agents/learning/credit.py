@@ -25,6 +25,12 @@ def shared_channels(home: Home) -> list[int]:
     return [index for index, channel in enumerate(home.channels) if channel.owner == HOME]
 
 
+def energy_channels(home: Home) -> list[int]:
+    """The channel in which each appliance's energy is paid for."""
+    payers = [HOME if home.tariff.billing == "net" else name for name in home.appliances]
+    return [home.channel_index[payer, "energy"] for payer in payers]
+
+
 class MarginalBill:
     """Difference rewards (Wolpert and Tumer, 2001): the bill, less the bill without an appliance.
 
@@ -101,8 +107,7 @@ class StoredWorth:
     def __init__(self, home: Home, episodes: Episodes, cents_per_kwh: Array) -> None:
         self._appliances, self._now = home.appliances, StoredEnergy(home, episodes).now
         self._cents_per_kwh = cents_per_kwh
-        payers = [HOME if home.tariff.billing == "net" else name for name in home.appliances]
-        self.channels = [home.channel_index[payer, "energy"] for payer in payers]
+        self.channels = energy_channels(home)
         # Counted from a usual state, so that a change of weights moves it little.
         rng = np.random.default_rng(0)
         usual = {n: it.start(rng, 1, home.clock)[0] for n, it in home.appliances.items()}

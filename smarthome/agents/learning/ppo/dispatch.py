@@ -201,14 +201,14 @@ class Dispatch:
         return _Options(all_asked, all_kw, *parts)
 
     def _nearest(self, index: int, asked_kw: Tensor, rest_kw: Tensor) -> Tensor:
-        """[homes, options]: the settings of its menu, one of which may follow the load."""
+        """[homes, 1]: a setting of its menu, one of which may follow the load."""
         appliance = self._appliances[index][1]
         assert is_continuous(appliance)
         menu_kw = appliance.requested_kw(np.arange(appliance.setting_count), 0.0)
         follows = _following(appliance)
         following_kw = asked_kw.new_tensor(follows) * (-rest_kw).clamp(*appliance.power_limits_kw())
         menu = asked_kw.new_tensor(menu_kw) + following_kw
-        return (menu[:, None] - asked_kw[..., None]).abs().argmin(-1)
+        return (menu - asked_kw).abs().argmin(1, True)
 
 
 def _following(appliance: Appliance) -> Array:

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from smarthome.agents.base import Problem
 from smarthome.agents.learning.base import as_floats
+from smarthome.agents.learning.credit import energy_channels
 from smarthome.agents.learning.ppo.dispatch import Turn
-from smarthome.homes.home import HOME
 from smarthome.weights.base import Situation
 
 LOGIT = 3.0  # for a loss that is worth a step of full power at the usual price
@@ -24,8 +24,7 @@ class ComfortGuard:
 
     def __init__(self, problem: Problem, reads_weights: bool, device: str) -> None:
         home = problem.home
-        payers = [HOME if home.tariff.billing == "net" else name for name in home.appliances]
-        self._energy = [home.channel_index[payer, "energy"] for payer in payers]
+        self._energy = energy_channels(home)
         self._comfort = [rows[0] if len(rows) else 0 for rows in home.own_channels.values()]
         self._steep = 0.0 if home.contracts else LOGIT_BEYOND_DOUBT  # a contract may be worth more
         self._least_shares: Tensor | None = None

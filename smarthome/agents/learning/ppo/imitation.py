@@ -71,11 +71,9 @@ def imitate(
     """Returns the regret [rounds, seeds] of an episode that the policy played in each round."""
     teacher, actor = Teacher(learner, settings), learner.network.actor
     descent, losses = Descent(actor, "adam", "policy"), []
-    sizes, is_exact = (
-        settings.sizes(learner.problem.home),
-        not inexact_teacher(learner.problem.home),
-    )
-    in_a_round = sizes.days * settings.plays * labelled_steps(learner.problem.home.clock)
+    home = learner.problem.home
+    sizes, is_exact = settings.sizes(home), not inexact_teacher(home)
+    in_a_round = sizes.days * settings.plays * labelled_steps(home.clock)
     memory = SampleMemory(actor, in_a_round * min(settings.kept_rounds, settings.rounds))
     for index in range(settings.rounds):
         shared_rng = round_rng(SHARED_SEED, FIRST_ROUND + index)

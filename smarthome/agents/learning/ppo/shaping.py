@@ -6,10 +6,11 @@ Adding a potential's change to the reward leaves the best policy as it is (Ng, H
 
 import numpy as np
 
+from smarthome.agents.learning.credit import energy_channels
 from smarthome.homes.appliances.base import State
 from smarthome.homes.derived import IMPORT_PRICE
 from smarthome.homes.episodes import Episodes
-from smarthome.homes.home import HOME, Home
+from smarthome.homes.home import Home
 from smarthome.schema import Array
 
 SPIKE_RATIO = 1.3  # to the median price; a flexible load avoids steps that are dearer
@@ -25,7 +26,8 @@ def potentials(home: Home, episodes: Episodes, states: dict[str, State]) -> Arra
     usual = np.minimum(price, SPIKE_RATIO * np.median(np.abs(price), axis=0))
     mean_to_end = usual[::-1].cumsum(0)[::-1] / np.arange(steps, 0, -1)[:, None]
     mean_to_end = np.vstack([mean_to_end, mean_to_end[-1]])
-    for name, appliance in home.appliances.items():
-        channel = home.channel_index[HOME if home.tariff.billing == "net" else name, "energy"]
+    for (name, appliance), channel in zip(
+        home.appliances.items(), energy_channels(home), strict=True
+    ):
         cents[..., channel] += appliance.potential_cents(states[name], mean_to_end, home.clock)
     return cents
