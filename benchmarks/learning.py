@@ -1,6 +1,6 @@
 """The share of `mpc`'s gain over `rule` that each learner gets with its defaults, on drawn homes.
 
-    python -m benchmarks.learning DATA_FOLDER [--homes 12] [--first-seed 800] [--learners ppo ...]
+    python -m benchmarks.learning DATA_FOLDER [--homes 12] [--first-seed 900] [--learners ppo ...]
         [--one-policy RUN]
 
 Each home trains with a seed of its own, and is scored on all of its held-out days. Seconds are
@@ -54,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--homes", type=int, default=12)
-    parser.add_argument("--first-seed", type=int, default=800)
+    parser.add_argument("--first-seed", type=int, default=900)
     parser.add_argument("--learners", nargs="*", choices=LEARNERS, default=list(LEARNERS))
     parser.add_argument("--one-policy", type=Path)
     given = parser.parse_args()

@@ -10,14 +10,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import smarthome
+from smarthome.config.saved import saved_config
+from smarthome.config.world import build_world
 from smarthome.storage.folder import RunFolder
+from smarthome.training.loop import Training
 
 STORED = Path(__file__).parent / "stored_runs"
 FINISHED = sorted(path.parent for path in STORED.glob("format_*/*/metrics.json"))
 POLICIES = sorted(path.parent for path in STORED.glob("format_*/*/policy.safetensors"))
 STOPPED = sorted(path.parent for path in STORED.glob("format_*/*/checkpoint.safetensors"))
+WITH_TURNOVER = STORED / "format_1/stopped_adaptive_madrl"  # a setting that has been deleted
 
 
 def name(path):
@@ -44,13 +49,27 @@ def test_a_stored_policy_chooses_the_same_actions(stored):
     assert np.array_equal(policy.act(seen, equal, legal), then["equal_weights"])
 
 
-@pytest.mark.parametrize("stored", STOPPED, ids=name)
+@pytest.mark.parametrize("stored", sorted({*STOPPED} - {WITH_TURNOVER}), ids=name)
 def test_a_stored_checkpoint_resumes_to_the_same_numbers(stored, tmp_path):
     folder = shutil.copytree(stored, tmp_path / "run")
     resumed = run(f"resume={folder}")
     assert "Resuming after" in (folder / "run.log").read_text()
     for table, returns in json.loads((STORED / f"expected/{stored.name}.json").read_text()).items():
         assert resumed.table(table)["return"].tolist() == pytest.approx(returns)
+
+
+def test_a_checkpoint_with_a_deleted_setting_is_restored_whole_and_goes_on(tmp_path):
+    folder = shutil.copytree(WITH_TURNOVER, tmp_path / "run")
+    config, saved = saved_config(folder), load_file(folder / "checkpoint.safetensors")
+    training = Training(config, build_world(config), RunFolder(folder))
+    training.restore()
+    for key, tensor in training.learner.state().items():
+        assert np.array_equal(tensor, saved[key])
+    before = RunFolder(folder).read_table("training.csv")["return"].tolist()
+    then = json.loads((STORED / f"expected/{WITH_TURNOVER.name}.json").read_text())["training"]
+    returns = run(f"resume={folder}").table("training")["return"].tolist()
+    assert len(before) < len(returns) == len(then)
+    assert set(np.round(before, 3)) < set(np.round(returns, 3))
 
 
 def test_a_stored_sweep_resumes(tmp_path):

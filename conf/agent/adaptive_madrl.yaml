@@ -23,11 +23,11 @@ network:
   preferences_input: true
   foresight_hours: [1, 2, 4, 8]
 
-variety: {own: 0.5, scheduled: 0.15, turnover: 0.5, turnover_steps: 8}
+variety: {own: 0.5, scheduled: 0.15}
 homes: 128
 skip_disturbed: true
 twins: 4
-common_error_share: 0.02
+common_error_share: 0
 updates_per_step: 2
 optimiser: soap
 batch_size: 256
@@ -35,7 +35,6 @@ replay_size: 73728
 learning_rate: 0.004
 final_learning_rate_share: 0
 reward_scale: null
-error_limit: 0.3
 summed_error_share: 0.9
 discount: null
 double: false

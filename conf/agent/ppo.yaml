@@ -19,9 +19,9 @@ value_scale: null
 optimiser: soap
 learning_rate: 0.005
 anneal: true
-epochs: 2
+epochs: 3
 batch_size: 1024
 clip: 0.2
-entropy_bonus: 0.01
+entropy_bonus: 0.1
 kl_penalty: 0
 kl_target: 0.01

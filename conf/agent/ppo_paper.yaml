@@ -23,3 +23,4 @@ value_scale: 1
 anneal: false
 twins: 1
 shaping: false
+variety: {}

@@ -73,5 +73,6 @@ agents:
     twins: 8
     optimiser: adam
     value_scale: 1
+    epochs: 2
     batch_size: 256
     entropy_bonus: 0.05  # 50 settings, of which neighbours differ little

@@ -83,24 +83,21 @@ agents:
   adaptive_madrl:
     default_episodes: 36864
     network: {hidden: [64, 64, 64]}
-    variety: {own: 0.2}
     homes: 512
     updates_per_step: 3
     batch_size: 512
-    common_error_share: 0.05
     learning_rate: 0.008
     reward_scale: 0.02
-    error_limit: 0.6
     discount: 0.985
     epsilon: {decay: 0.995}
     # The observation does not tell the day, and one midnight in three ends the episode.
-    # It also offsets the learner's habit of keeping the house too warm.
     day_end_discount: 0.72
   ppo:
     default_episodes: 20000
     discount: 0.98
     gae_lambda: 0.8
     optimiser: adam
+    epochs: 2
     batch_size: 512
     value_scale: 30
     entropy_bonus: 0.003

@@ -123,4 +123,6 @@ agents:
     value_scale: 10
     twins: 8
     optimiser: adam
+    epochs: 2
+    entropy_bonus: 0.01
     variety: {level_spread: 0.25, spikes: 1.5, outdoor_spread_c: 1.5}

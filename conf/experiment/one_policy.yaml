@@ -10,15 +10,17 @@ agent:
   homes: 96
   keep: last
   epochs: 1
+  entropy_bonus: 0.03
 transfer:
-  rounds: 500
+  rounds: 750
   plays: 1
-  kept_rounds: 250
+  kept_rounds: 350
   updates: 40
   batch_size: 256
   learning_rate: 0.005
+  fine_tune_share: 0.5
 train:
-  episodes: 51840
+  episodes: 80640
 eval:
   episodes: 7
   optimum: false

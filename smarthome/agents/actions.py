@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from smarthome.agents.base import Action
+from smarthome.agents.base import Action, checked_powers
 from smarthome.errors import SmarthomeError, suggest
 from smarthome.homes.appliances.base import is_continuous
 from smarthome.homes.home import Home
@@ -39,13 +39,13 @@ class BySetting:
         if not isinstance(actions, Action):
             return self._settings(actions, homes)
         power_kw = _rows(actions.power_kw, homes, len(self._counts))
-        takes = self.home.continuous
-        if power_kw is None or not (np.isnan(power_kw) | np.isfinite(power_kw) & takes).all():
+        if power_kw is None:
             raise SmarthomeError(
                 f"power_kw has a number or NaN for each of {list(self.home.appliances)}, and NaN "
                 "for one with fixed settings"
             )
-        return Action(self._settings(actions.settings, homes), power_kw.astype(float))
+        power_kw = checked_powers(power_kw.astype(float), self.home)
+        return Action(self._settings(actions.settings, homes), power_kw)
 
     def _settings(self, actions: Any, homes: int) -> Array:
         if (settings := _whole_numbers(actions, homes, self._counts)) is None:

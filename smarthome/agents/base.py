@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import Now, State
 from smarthome.homes.clock import Clock
 from smarthome.homes.grid import FeederReading
@@ -94,6 +95,17 @@ class Action(NamedTuple):
 
     settings: Array
     power_kw: Array  # NaN where the setting applies
+
+
+def checked_powers(power_kw: Array, home: Home) -> Array:
+    fits = np.isnan(power_kw) | (np.isfinite(power_kw) & np.array(home.continuous, dtype=bool))
+    if not fits.all():
+        row, column = np.argwhere(~fits)[0]
+        takes = "a finite power" if home.continuous[column] else "only its settings, so give NaN"
+        raise SmarthomeError(
+            f"{power_kw[row, column]} kW for {list(home.appliances)[column]}, which takes {takes}"
+        )
+    return power_kw
 
 
 class Agent(ABC):

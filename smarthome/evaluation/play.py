@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from smarthome.agents.base import Action, Agent, Problem, View
+from smarthome.agents.base import Action, Agent, Problem, View, checked_powers
 from smarthome.errors import SmarthomeError
 from smarthome.homes.appliances.base import State
 from smarthome.homes.episodes import Episodes
@@ -185,7 +185,7 @@ def _checked(
     try:
         settings = _checked_settings(_numbers(settings, "settings", simulator), simulator.home)
         if power_kw is not None:
-            power_kw = _checked_powers(_numbers(power_kw, "powers", simulator), simulator.home)
+            power_kw = checked_powers(_numbers(power_kw, "powers", simulator), simulator.home)
     except SmarthomeError as error:
         name, step = type(agent).__name__, simulator.now.step
         raise SmarthomeError(f"at step {step}, {name}.act returned {error}") from None
@@ -215,14 +215,3 @@ def _checked_settings(settings: Array, home: Home) -> Array:
     if settings.dtype.kind not in "iu":
         raise SmarthomeError(f"{settings.dtype} values, but settings are integers")
     return settings.astype(int, copy=False)
-
-
-def _checked_powers(power_kw: Array, home: Home) -> Array:
-    fits = np.isnan(power_kw) | (np.isfinite(power_kw) & np.array(home.continuous, dtype=bool))
-    if not fits.all():
-        row, column = np.argwhere(~fits)[0]
-        takes = "a finite power" if home.continuous[column] else "only its settings, so give NaN"
-        raise SmarthomeError(
-            f"{power_kw[row, column]} kW for {list(home.appliances)[column]}, which takes {takes}"
-        )
-    return power_kw

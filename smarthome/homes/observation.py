@@ -157,8 +157,8 @@ def _outlook_sensors(home: Home) -> Iterator[tuple[str, Sensor]]:
 
         return read
 
-    for index, (name, appliance) in enumerate(home.appliances.items()):
-        trial, top = Trial(name, index, appliance, home.clock), max(appliance.setting_count - 1, 1)
+    for name, appliance in home.appliances.items():
+        trial, top = Trial(name, home), max(appliance.setting_count - 1, 1)
         yield f"{name}.{RULE_SENSOR}", Sensor((0, top), tried(trial, RULE_SENSOR))
         urgency, options = tried(trial, URGENCY_SENSOR), tried(trial, OPTIONS_SENSOR)
         yield f"{name}.{URGENCY_SENSOR}", Sensor((-1, 1), urgency, in_mean_prices=True)

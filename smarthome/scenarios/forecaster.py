@@ -21,6 +21,11 @@ PRICES = ("price", "export_price")
 USUAL_PRICE = "usual_price"  # a signal of separate episodes: the mean of the week before each
 
 
+def variation(name: str) -> tuple[str, str]:
+    """The signals of a factor on a series and of a shift, by which training has varied its day."""
+    return f"{name}.factor", f"{name}.shift"
+
+
 @dataclass(frozen=True, kw_only=True)
 class FromHistory(Settings):
     """Load, sun, weather and unpublished prices are learned from their own past."""
@@ -158,12 +163,18 @@ class _Moment:
             return self._true(USUAL_PRICE)
         assert timeline is not None
         if not (isinstance(settings, FromFile) and name in timeline.given):
-            return self._mean(name)
+            return self._varied(name, self._mean(name))
         given = read(timeline.given[name], self._at + self._ahead)
         usable = ~np.isnan(given) & (
             self._ahead * timeline.step_minutes <= 60 * settings.lead_hours
         )
-        return np.where(usable, given, self._mean(name))
+        return self._varied(name, np.where(usable, given, self._mean(name)))
+
+    def _varied(self, name: str, values: Array) -> Array:
+        """The timeline holds the days as they were."""
+        factor, shift = variation(name)
+        values = values * self._signals[factor][0] if factor in self._signals else values
+        return values + self._signals[shift][0] if shift in self._signals else values
 
     @property
     def _at(self) -> Array:

@@ -37,6 +37,8 @@ def _from_format_1(config: dict[str, Any]) -> None:
         config["task"]["quick_step_minutes"] = 60 if config["env"]["name"] == "nrel_home" else None
     if "aggregation" in config["agent"]:
         config["agent"]["ties"] = "first"
+        for key in ("turnover", "turnover_steps"):  # of no use, and since deleted
+            (config["agent"].get("variety") or {}).pop(key, None)
     if config["agent"]["name"] == "mpc":
         config["agent"]["fallback"] = "milp"
     if str(config["weather"].get("path")).lower().endswith(".epw"):

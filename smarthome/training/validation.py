@@ -17,6 +17,7 @@ from smarthome.scenarios.scenario import Scenario
 CHECKS = 8
 SEED = 2**32  # no evaluation has it
 SEPARATE_EPISODES = 128
+SPAN_DRAWS = 6  # of the car's trips and the like; a batch costs little more than one
 SHARE_OF_DAYS, FEWEST_DAYS, MOST_DAYS, MOST_STEPS = 1 / 7, 2, 14, 700
 FEWEST_DAYS_TO_SPLIT = 14
 SEASON_DAYS, MOST_SEASONS = 75, 3
@@ -46,7 +47,9 @@ def set_aside(scenario: Scenario) -> tuple[Scenario, Episodes]:
     if len(days) >= FEWEST_DAYS_TO_SPLIT and apart.any():
         signals = {name: values[:, apart] for name, values in scenario.signals.items()}
         scenario = replace(scenario, signals=signals, start_time=scenario.start_time[apart])
-    return scenario, span.spread(SEED)
+    if scenario.home.district:
+        return scenario, span.spread(SEED)
+    return scenario, Episodes.concatenate([span.spread(SEED + draw) for draw in range(SPAN_DRAWS)])
 
 
 class Validation:

@@ -1,6 +1,6 @@
 """A different household in each training episode, so that one policy learns to serve them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import scipy  # loads its submodules on first use
 
 from smarthome.errors import SmarthomeError
 from smarthome.homes.home import Home
-from smarthome.schema import Array, Count, Settings, Share
+from smarthome.schema import Array, Settings, Share
 from smarthome.weights.base import Schedule, Situation, normaliser, objective_mask
 
 EDGE_SHARE, EDGE_POWER = 0.3, 3  # these households' tastes are raised to it, so are more extreme
@@ -25,8 +25,6 @@ class WeightVariety(Settings):
 
     own: Share  # under the run's own weights
     scheduled: Share  # under a random schedule on presence, contracts, hours and prices
-    turnover: Share  # of all episodes pass to a new household, without notice, every few steps
-    turnover_steps: Count
 
     def __post_init__(self) -> None:
         if self.own + self.scheduled > 1:
@@ -43,22 +41,14 @@ class Households:
         self._normalised, self._is_energy = normaliser(home), objective_mask(home, "energy")
         self._owner = np.unique([c.owner for c in home.channels], return_inverse=True)[1]
 
-    def draw(
-        self, rngs: Sequence[np.random.Generator], homes: int, copies: int = 1
-    ) -> Iterator[Schedule]:
-        """The first schedule, and then the one after each turnover."""
-        shape = (homes, 15, len(self._owner))
-        first = shares = np.concatenate([rng.random(shape) for rng in rngs])
-        turns_over = first[:, -1:, :1] < self._variety.turnover
-        while True:
-            yield self._schedule(shares.repeat(copies, axis=0))
-            fresh = np.concatenate([rng.random(shape) for rng in rngs])
-            shares = np.where(turns_over, fresh, first)
+    def draw(self, rngs: Sequence[np.random.Generator], homes: int, copies: int = 1) -> Schedule:
+        shares = np.concatenate([rng.random((homes, 14, len(self._owner))) for rng in rngs])
+        return self._schedule(shares.repeat(copies, axis=0))
 
     def _schedule(self, shares: Array) -> Schedule:
         """From U(0, 1) draws [homes, draws, channels]."""
         tastes, cares, sizes, *factor_shares = shares[:, :6].swapaxes(0, 1)
-        kind, edge, opens, length, *coins = shares[:, 6:-1, :1].swapaxes(0, 1)
+        kind, edge, opens, length, *coins = shares[:, 6:, :1].swapaxes(0, 1)
         is_own, is_scheduled = kind < self._variety.own, kind >= 1 - self._variety.scheduled
         tastes = tastes ** np.where(edge < EDGE_SHARE, EDGE_POWER, 1) * (cares > INDIFFERENT_SHARE)
         sizes = np.exp(LOG_OWNER_DEVIATION * scipy.special.ndtri(sizes))[:, self._owner]

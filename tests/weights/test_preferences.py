@@ -31,16 +31,14 @@ def test_foresight_sees_the_contract_and_the_departure_coming(world_of):
 
 def test_households_come_in_the_shares_asked_for(world_of):
     home, own = world_of().problem.home, np.arange(1.0, 7)
-    variety = WeightVariety(own=0.2, scheduled=0.4, turnover=0.3, turnover_steps=1)
+    variety = WeightVariety(own=0.2, scheduled=0.4)
     drawn = Households(variety, home, lambda _: own, 1.0).draw([np.random.default_rng(0)], 4000)
-    first, second = next(drawn), next(drawn)
     at_home = Situation(12, False, np.zeros(4000, bool), None, np.ones(6))
-    weights = checked(first(at_home), home)
+    weights = checked(drawn(at_home), home)
     is_own = (weights == own).all(1)
-    follows_presence = (first(at_home._replace(away=~at_home.away)) != weights).any(1)
+    follows_presence = (drawn(at_home._replace(away=~at_home.away)) != weights).any(1)
     assert is_own.mean() == pytest.approx(0.2, abs=0.03)
     assert follows_presence.mean() == pytest.approx(0.4 / 2, abs=0.03)
-    assert (second(at_home) != weights)[~is_own].any(1).mean() == pytest.approx(0.3, abs=0.03)
 
 
 @settings(max_examples=10)

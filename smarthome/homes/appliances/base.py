@@ -149,8 +149,12 @@ class Appliance(Settings, ABC):
         return None
 
     def comfort_at_risk(self, state: State, now: Now) -> Array | float:
-        """Where comfort hangs on chance: the mean loss if it idles now and then does its best."""
+        """The mean loss in later steps, if it idles now and then does its best."""
         return 0.0
+
+    def due(self, state: State, now: Now) -> tuple[Array, float] | None:
+        """If it takes any power: the kWh that it must draw by some time, and the hours to then."""
+        return None
 
     def held_kwh(self, state: State, now: Now) -> Array | float:
         """The electricity that its charge, heat or finished work would deliver or save.

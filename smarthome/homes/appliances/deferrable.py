@@ -93,6 +93,10 @@ class DeferrableLoad(Appliance):
         waits = now.metered & (self.steps_left(now) > steps_needed)
         return (self.may_run(state, now) & ~waits).astype(int)
 
+    def comfort_at_risk(self, state: State, now: Now) -> Array:
+        steps_needed = self.job_steps(now.clock) - state["done_steps"]
+        return self.penalty * (self.may_run(state, now) & (steps_needed >= self.steps_left(now)))
+
     def held_kwh(self, state: State, now: Now) -> Array:
         done_kwh = np.append(0, self.job_kw(now.clock).cumsum() * now.clock.step_hours)
         return done_kwh[state["done_steps"]]

@@ -27,6 +27,7 @@ from smarthome.schema import Array, Efficiency, NonNegative, Positive
 __all__ = ["EvCharger", "TruncatedNormal"]
 
 SLACK_KW = 1e-6  # a solver's least power may fall this short of `min_kw`
+EARLY_DEPARTURE_CHANCE = 0.02  # it aims to be ready for all but these
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,6 +176,12 @@ class EvCharger(Trips, Adjustable):
         short_kwh = self.wanted_kwh - state["soc_kwh"] - step_kwh * steps[:, None]
         lost = short_kwh.clip(min=0) ** 2 - (short_kwh - step_kwh).clip(min=0) ** 2
         return self.penalty * (chances * lost).sum(0) * state["present"]
+
+    def due(self, state: State, now: Now) -> tuple[Array, float]:
+        steps, chances = self.next_departure(now)
+        early = steps[np.argmax(chances.max(1).cumsum() >= EARLY_DEPARTURE_CHANCE)]
+        short_kwh = (self.wanted_kwh - state["soc_kwh"]).clip(min=0) / self.charge_efficiency
+        return short_kwh * state["present"] * chances.any(0), (early + 1) * now.clock.step_hours
 
     def held_kwh(self, state: State, now: Now) -> Array:
         return state["soc_kwh"] / self.charge_efficiency

@@ -113,6 +113,13 @@ class Thermostatic(Conditioner, Adjustable):
     def rule_kw(self, state: State, now: Now, net_kw: Array) -> Array:
         return self.thermostat_kw(*self.heading(state, now), now)
 
+    def comfort_at_risk(self, state: State, now: Now) -> Array:
+        """Falling behind its aim is felt later, when a set-back ends or lagged heat runs out."""
+        (idle, gain), aim = self.heading(state, now), self.aim(now)
+        lift = self.lift(self.thermostat_kw(idle, gain, now), now.signals["outdoor_c"])
+        behind = np.square(aim.outside(idle)) - np.square(aim.outside(idle + gain * lift))
+        return self.discomfort_rate(now.clock) * behind.clip(min=0)
+
     def sensors(self) -> dict[str, tuple[float, float]]:
         edges_c = self.own_band_c.edges + self.room.band.edges
         around_c = (min(edges_c) - 3, max(edges_c) + 3)

@@ -133,6 +133,11 @@ class DemandCharge(Settings):
     def times(self) -> Array:
         return open_times(self.when)
 
+    @cached_property
+    def is_all_day(self) -> bool:
+        """In the months in which it applies at all."""
+        return bool((self.times.all((1, 2)) == self.times.any((1, 2))).all())
+
     @property
     def above_kw(self) -> Array:
         """Where each tier starts, the first included."""

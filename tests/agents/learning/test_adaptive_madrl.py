@@ -37,6 +37,21 @@ def test_twins_lose_a_share_of_their_common_error():
     assert left.flatten().tolist() == [4.5, 6.5, 0.5, 0.0]
 
 
+def test_what_all_twins_earn_alike_is_not_learned():
+    rewards = torch.tensor([10.0, 12.0, -5.0, -5.0]).view(1, 1, 4, 1)
+    assert q_values.centred(rewards, twins=2).flatten().tolist() == [-1, 1, 0, 0]
+
+    def moved_by_a_common_reward(*overrides):
+        learner = learner_for("weights=constant", "agent.variety=null", *overrides)
+        learner.train_round(0, 1)
+        batch = learner.replay.sample(torch.arange(16))
+        before = learner._targets(batch)
+        batch.claims.add_(100)
+        return float((learner._targets(batch) - before).abs().max())
+
+    assert moved_by_a_common_reward() < 1e-5 < 0.5 < moved_by_a_common_reward("agent.twins=1")
+
+
 def test_twins_share_an_episode_and_a_batch():
     learner = learner_for("agent.twins=4", seeds=(0, 1))
     plan = Round(learner.settings, learner.scenario, learner.seeds, 0, actors=2)
@@ -68,7 +83,6 @@ def test_discounts_and_learning_rates():
 def test_the_written_gradient_is_autograds(home, trunks, monkeypatch):
     monkeypatch.setattr(EvCharger, "objectives", ("comfort", "wear"))  # for uneven trunks
     plain = ["agent.twins=1", "agent.error_limit=0.1", "agent.summed_error_share=0.7"]
-    plain.append("agent.rule_margin_kw=null")  # which would widen the car's limit
     learner = learner_for(
         f"env={home}", "weights=random", f"agent.network.{trunks}", *plain, seeds=(0, 1)
     )

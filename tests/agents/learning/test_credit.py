@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from smarthome.agents.base import Problem, per_step
+from smarthome.agents.base import per_step
 from smarthome.agents.learning.base import as_floats
 from smarthome.agents.learning.credit import MarginalBill, StoredWorth, cheap_prices
 from smarthome.agents.learning.dqn.claims import Claims
 from smarthome.agents.learning.dqn.learner import QLearner
-from smarthome.agents.learning.dqn.prior import RulePrior
 from smarthome.agents.learning.dqn.round import Round
 from smarthome.config.compose import configure
 from smarthome.homes import outlook_sensors
@@ -136,11 +135,3 @@ def test_near_ties_are_explored_as_a_softmax_at_the_margin(opened):
     lead = np.exp(0.5)  # comfort has half of the weight
     assert (of_battery == 3).float().mean() == pytest.approx(lead / (lead + 3), abs=0.03)
     assert plan.epsilon[0] == 0.1
-
-
-def test_only_an_appliance_that_meets_chance_gets_a_wider_error_limit():
-    config = configure(["env=family_home", "agent=adaptive_madrl"])
-    problem = Problem(home=config.home, weights=config.weights, mean_price=4.0)
-    prior = RulePrior(config.agent, problem, config.agent.layout(config.home).advisors, "cpu")
-    widths = zip(config.home.appliances, prior.error_widths, strict=True)
-    assert [name for name, width in widths if width > 1] == ["car"]

@@ -49,6 +49,19 @@ def test_a_battery_is_offered_what_meets_the_load_and_the_peak_after_the_tank(op
     assert features["below_peak"] == pytest.approx(-np.log(1 + 0.5 / 0.25))
 
 
+def test_an_urgent_car_is_counted_before_a_job_chooses():
+    family = family_world()
+    simulator = Simulator(family.problem.home, family.training.draw(np.random.default_rng(0), 1))
+    tank, below_peak = list(family.problem.home.appliances).index("water_heater"), []
+    for urgency in (0.0, 1e4):
+        readings = {"passive_kw.now": 0, "grid.peak_room_kw": 9, "heat_pump.urgency": 0}
+        readings |= {"car.options.rule_kw": 7, "car.options.at_most_kw": 7, "car.urgency": urgency}
+        readings |= {"water_heater.options.1_kw": 3}
+        done = dispatched(family.problem, simulator, lambda *_: torch.tensor([0]), readings)
+        below_peak.append(float(done.features[0, tank, 1, FEATURES.index("below_peak")]))
+    assert below_peak[0] == 0 and below_peak[1] <= -np.log(1 + 1 / 0.25) + 1e-6
+
+
 def test_surplus_counts_by_what_an_export_would_lose(opened):
     _, world, simulator = opened()
     surplus = {"passive_kw.now": -0.5}
@@ -133,7 +146,7 @@ def test_the_guard_overrules_a_network_unless_comfort_counts_for_little(opened, 
     assert policy.decide(seen, simulator.legal(), np.ones((2, 3)))[0, 0] == heats
 
 
-def test_a_taught_policy_ends_halfway_between_its_lessons_and_where_ppo_took_it(opened):
+def test_a_taught_policy_ends_between_its_lessons_and_where_ppo_took_it(opened):
     config, world, _ = opened("agent=ppo", "agent.homes=8")
     plain, taught = (
         PpoLearner(config.agent, world.problem, world.training, [0], "cpu") for _ in range(2)
@@ -144,4 +157,6 @@ def test_a_taught_policy_ends_halfway_between_its_lessons_and_where_ppo_took_it(
         for index in range(2):
             learner.train_round(index, 2)
     assert not torch.equal(plain.network.actor.flat, first)
-    torch.testing.assert_close(taught.network.actor.flat, (first + plain.network.actor.flat) / 2)
+    torch.testing.assert_close(
+        taught.network.actor.flat, 0.2 * first + 0.8 * plain.network.actor.flat
+    )

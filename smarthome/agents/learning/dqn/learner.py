@@ -92,14 +92,12 @@ class QLearner(Learner):
         rows = iter(picks.unbind())
         rates = learning_rate(settings, plan.steps / (max(rounds, 1) * len(plan.steps))).tolist()
 
-        simulator, in_force = Simulator(home, plan.episodes), None
+        simulator, schedule = Simulator(home, plan.episodes), plan.schedule(self.problem)
         claims = Claims(settings, self.problem, advisors, simulator)
         earned = np.zeros((simulator.homes, len(home.channels)))
         errors = torch.zeros(len(self.seeds), 1)
-        for index, schedule in enumerate(plan.schedules(self.problem)):
-            # Weights change between two transitions, so that no advisor learns to expect them.
-            if schedule is not in_force:
-                in_force, seen = schedule, self._observe(simulator, schedule)
+        seen = self._observe(simulator, schedule)
+        for index in range(len(plan.steps)):
             actions = self._act(seen, plan, index)
             transition = simulator.step(advisors.settings(actions))
             earned += transition.rewards * seen.weights[:, : earned.shape[1]]
@@ -146,6 +144,8 @@ class QLearner(Learner):
                 for weights in (batch.weights, batch.next_weights)
             )
             rewards, discount = rewards / total, discount * next_total / total
+        if self.settings.centres_rewards:
+            rewards = q_values.centred(rewards, self.settings.twins)
         return torch.addcmul(rewards, discount, self._next_values(batch))
 
     def _rewards(self, batch: Batch) -> Tensor:

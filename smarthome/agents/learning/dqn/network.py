@@ -17,6 +17,7 @@ from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
 TIED_SHARE = 1 - 1e-6  # of the best score, so that weights of 0.1 + 0.6 tie with 0.7
+CENTRED_ERROR_SHARE = 0.002  # just enough to keep the level of the values from drifting
 
 
 @cache
@@ -53,11 +54,6 @@ class QNetwork:
 
         network = settings.network
         self.encoder = Encoder(settings, problem, layout, seeds, device)
-        self._error_limits = None
-        if settings.error_limit:
-            widths = self.encoder.prior.error_widths if self.encoder.prior else [1.0]
-            limits = np.broadcast_to(settings.error_limit * np.array(widths), len(advisors.actors))
-            self._error_limits = self._tensor(limits[None, :, None, None]).float()
         trunk_of = [trunk for trunk, heads in enumerate(layout.heads.values()) for _ in heads]
         _, is_head = padded_groups(np.array(trunk_of))
         self.heads_each = is_head.shape[1]
@@ -124,15 +120,15 @@ class QNetwork:
 
     def _loss_gradient(self, errors: Tensor, counts: Tensor | None, gains: Tensor | None) -> Tensor:
         """Of half the mean squared error, unless the settings limit errors or sum them."""
-        limits, share = self._error_limits, self.settings.summed_error_share
+        limit, share = self.settings.error_limit, self.settings.summed_error_share
         if self.settings.twins > 1:
-            ignored = 1 - self.settings.common_error_share
+            ignored = 1 - (self.settings.common_error_share or CENTRED_ERROR_SHARE)
             errors = q_values.less_common_part(errors, counts, self.settings.twins, ignored)
         elif counts is not None:
             errors = errors * counts
-        gradient = q_values.limited(errors, self.for_advisors(limits))
+        gradient = q_values.limited(errors, limit)
         if share and self.settings.advisors == "objective":
-            summed = q_values.limited(self.sum_by_actor(errors), limits)
+            summed = q_values.limited(self.sum_by_actor(errors), limit)
             gradient = gradient.lerp(summed.index_select(1, self.actor_of), share)
         return (gradient if gains is None else gradient * gains) / _number(errors.shape[2])
 

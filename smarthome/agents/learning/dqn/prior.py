@@ -14,10 +14,6 @@ from smarthome.agents.learning.dqn.layout import Advisors
 from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.homes.observation import RULE_SENSOR, URGENCY_SENSOR
 
-# A narrow `error_limit` overlooks rare losses, such as a car that leaves early, so
-# an appliance that meets any gets a wider limit.
-ERROR_WIDTH_UNDER_CHANCE = 15.0
-
 
 class RulePrior:
     """Each appliance's first advisor, which is for its comfort, speaks for the rule."""
@@ -33,9 +29,6 @@ class RulePrior:
         first = np.unique(advisors.actor_of, return_index=True)[1]
         self._first_advisors = torch.tensor(first, device=device)
         self._settings = torch.arange(max(advisors.action_counts), device=device).float()
-        home, rng = problem.home, np.random.default_rng(0)
-        chances = [appliance.start(rng, 1, home.clock)[1] for appliance in home.appliances.values()]
-        self.error_widths = [ERROR_WIDTH_UNDER_CHANCE if chance else 1.0 for chance in chances]
 
     @staticmethod
     def applies(settings: QSettings, problem: Problem, advisors: Advisors) -> bool:

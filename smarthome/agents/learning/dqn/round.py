@@ -1,6 +1,6 @@
 """All that chance and the calendar decide about one round of Q-learning, before it starts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from smarthome.agents.learning.dqn.settings import QSettings
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.home import Home
 from smarthome.scenarios.scenario import Scenario
+from smarthome.scenarios.variety import Augmentation, usual_augmentation
 from smarthome.schema import Array
 from smarthome.weights.base import Schedule
 from smarthome.weights.variety import Households
@@ -27,11 +28,14 @@ class Round:
         actors: int,
         has_prior: bool = False,
     ) -> None:
-        self._settings, self._index, home = settings, index, scenario.home
+        self._settings, home = settings, scenario.home
         self._rngs = rngs = [round_rng(seed, index) for seed in seeds]
         self._distinct = settings.homes // settings.twins
         self.steps = steps = index * home.clock.steps + np.arange(home.clock.steps)
-        self.episodes = Episodes.concatenate([scenario.draw(rng, self._distinct) for rng in rngs])
+        varied = (usual_augmentation(scenario) if settings.variety else Augmentation()).applied
+        self.episodes = Episodes.concatenate(
+            [varied(scenario.draw(rng, self._distinct), rng) for rng in rngs]
+        )
         if settings.twins > 1:
             self.episodes = self.episodes.twinned(settings.twins)
 
@@ -51,18 +55,11 @@ class Round:
         shape = (self.explores.shape[-1], self._settings.homes, actions)
         return np.stack([rng.gumbel(size=shape) for rng in self._rngs])
 
-    def schedules(self, problem: Problem) -> Iterator[Schedule]:
-        """The schedule in force at each step."""
-        variety = self._settings.variety
-        if variety is None:
-            yield from [problem.schedule] * len(self.steps)
-            return
+    def schedule(self, problem: Problem) -> Schedule:
+        if (variety := self._settings.variety) is None:
+            return problem.schedule
         households = Households(variety, problem.home, problem.schedule, problem.mean_price)
-        drawn = households.draw(self._rngs, self._distinct, self._settings.twins)
-        for step in range(len(self.steps)):
-            if step == 0 or (step + self._index) % variety.turnover_steps == 0:
-                schedule = next(drawn)
-            yield schedule
+        return households.draw(self._rngs, self._distinct, self._settings.twins)
 
 
 def learning_rate(settings: QSettings, share_done: Array) -> Array:

@@ -61,10 +61,10 @@ class QSettings(LearnerSettings):
     error_limit: Positive | None = None  # Huber's, in scaled rewards
     summed_error_share: Share = 0.0  # of the loss, on the sum of an appliance's advisors' errors
     twins: Count = 1  # homes with common random numbers, which are sampled together
-    common_error_share: Annotated[float, Gt(0), Le(1)] = 1.0  # of what twins' errors have in common
+    common_error_share: Share = 1.0  # of what twins' errors have in common; 0 centres rewards
     skip_disturbed: bool = False  # learn nothing from a metered step in which another explored
     day_end_discount: Share = 1.0  # applied too, each day at the hour at which episodes end
-    variety: WeightVariety | None = None  # None trains under the run's own weights alone
+    variety: WeightVariety | None = None  # None trains on the run's own weights and days
 
     shaping_keys: ClassVar[tuple[str, ...]] = ("advisors", "weighted_rewards", "network", "sees")
     usual_decisions: ClassVar[int] = 7_000_000
@@ -87,6 +87,10 @@ class QSettings(LearnerSettings):
 
     def scale_for(self, problem: Problem) -> float:
         return self.reward_scale or 1 / (VALUE_KWH * problem.usual_reward)
+
+    @property
+    def centres_rewards(self) -> bool:
+        return self.twins > 1 and not self.common_error_share
 
     @property
     def breaks_ties(self) -> bool:

@@ -31,7 +31,7 @@ def scaled_to_unit(values: Tensor, blocked: Tensor | None) -> Tensor:
     return masked(above_worst, blocked, 0.0) / spread.clamp_min(SMALLEST_SPREAD)
 
 
-def limited(errors: Tensor, limit: Tensor | None) -> Tensor:
+def limited(errors: Tensor, limit: float | None) -> Tensor:
     """The gradient of Huber's loss."""
     return errors if limit is None else errors.clamp(-limit, limit)
 
@@ -42,6 +42,17 @@ def less_common_part(errors: Tensor, counts: Tensor | None, twins: int, share: f
     grouped, counts = (x.unflatten(-2, (-1, twins)).squeeze(-1) for x in (errors, counts))
     common = (grouped * counts).sum(-1, keepdim=True) / counts.sum(-1, keepdim=True).clamp_min(1)
     return (grouped.sub(common, alpha=share) * counts).view(errors.shape)
+
+
+def centred(rewards: Tensor, twins: int) -> Tensor:
+    """Less the mean of each group of twins, for rewards [..., batch, 1].
+
+    What all of a group earn is due to the weather, the prices and the weights. Summed over the
+    horizon it is hundreds of times the difference between two actions, and errors in fitting it
+    would swamp that (compare Naik and others, 2024).
+    """
+    grouped = rewards.unflatten(-2, (-1, twins))
+    return (grouped - grouped.mean(-2, keepdim=True)).flatten(-3, -2)
 
 
 def dueling(outputs: Tensor) -> Tensor:

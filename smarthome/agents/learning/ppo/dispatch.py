@@ -111,19 +111,25 @@ class Dispatch:
             for index, (_, it) in enumerate(self._appliances)
             if not is_continuous(it)
         }
-        # A job that must go on is counted from the start.
+        urgencies_kw = [
+            self._read(seen, f"{name}.{URGENCY_SENSOR}") / (price * self._hours)
+            for name, _ in self._appliances
+        ]
+        # A job that must go on, and a need that is beyond doubt, are counted from the start.
         forced_kw = {
             index: it.drawn_kw.masked_fill(~it.exists, torch.inf).amin(1, True).clamp(min=0)
             for index, it in fixed.items()
         }
+        for index, (_, it) in enumerate(self._appliances):
+            if is_continuous(it) and not self._follows[index]:
+                rule_kw, _, at_most_kw = seen[:, self._spans[index]].chunk(3, 1)
+                is_urgent = urgencies_kw[index] > it.power_limits_kw()[1]
+                forced_kw[index] = rule_kw.abs().minimum(at_most_kw) * is_urgent
         rest_kw, turns = sum(forced_kw.values(), self._read(seen, "passive_kw.now")), {}
         for index in self.order:
-            name, appliance = self._appliances[index]
-            if index in fixed:
-                options, rest_kw = fixed[index], rest_kw - forced_kw[index]
-            else:
-                options = self._powers(index, seen, rest_kw, peak_kw)
-            urgency_kw = self._read(seen, f"{name}.{URGENCY_SENSOR}") / (price * self._hours)
+            appliance, urgency_kw = self._appliances[index][1], urgencies_kw[index]
+            rest_kw = rest_kw - forced_kw.get(index, 0.0)
+            options = fixed.get(index) or self._powers(index, seen, rest_kw, peak_kw)
             lost_kw = options.shortfall * urgency_kw
             features = _features(options, rest_kw, peak_kw, spread * self._nets, lost_kw)
             turn = Turn(features, options.exists, lost_kw, options.full_kw, dearness)

@@ -36,8 +36,8 @@ SHARED_SEED = 2**32  # no run has it; it draws what all seeds of a round have in
 HOURS, SHAPED_HOURS = (HORIZON_HOURS, 3.0), (100.0, 5.0)
 PEAK_SHARE = 0.15  # of the rise of a peak, which is paid for once and is of use all month
 # Imitation and PPO err in different places, and the mean of their weights tends to beat both
-# (Wortsman and others, 2022).
-TAUGHT_SHARE = 0.5
+# (Wortsman and others, 2022). The lessons in one home are few, and count for less.
+TAUGHT_SHARE, TAUGHT_SHARE_IN_DRAWN_HOMES = 0.2, 0.5
 VALUE_KWH = 5.0  # a value of 1 is worth this much energy
 
 
@@ -102,7 +102,8 @@ class PpoLearner(Learner):
         self.policy_rate_share[:] = rate_share
         if self.problem.home.clock.carries_over:
             self._taught.flat.copy_(self.network.actor.flat.detach())
-            self._taught_share[:] = TAUGHT_SHARE
+            is_drawn = self.settings.drawn_homes > 0
+            self._taught_share[:] = TAUGHT_SHARE_IN_DRAWN_HOMES if is_drawn else TAUGHT_SHARE
 
     def state(self) -> Tensors:
         state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}

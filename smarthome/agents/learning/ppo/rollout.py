@@ -16,6 +16,7 @@ from smarthome.homes.appliances.base import State
 from smarthome.homes.episodes import Episodes
 from smarthome.homes.simulator import Simulator, Transition
 from smarthome.scenarios.scenario import Scenario
+from smarthome.scenarios.variety import usual_augmentation
 from smarthome.schema import Array
 from smarthome.weights.base import Situation
 
@@ -42,7 +43,8 @@ def draw_episodes(
     twins: int,
 ) -> Episodes:
     """`days` × `twins` episodes for each seed."""
-    drawn = [settings.variety.applied(scenario.draw(rng, days), rng) for rng in rngs]
+    variety = settings.variety or usual_augmentation(scenario)
+    drawn = [variety.applied(scenario.draw(rng, days), rng) for rng in rngs]
     return Episodes.concatenate(drawn).twinned(twins)
 
 

@@ -53,7 +53,7 @@ class PpoSettings(LearnerSettings):
     kl_penalty: NonNegative  # at the start; it then adapts to meet `kl_target`
     kl_target: Positive
     value_scale: Positive | None  # the return that a value network's output of 1 stands for
-    variety: Augmentation = field(default_factory=Augmentation)
+    variety: Augmentation | None = None
     fleet: Ranges = field(default_factory=dict)  # each round trains in a home drawn from these
     # Or in so many, each with some of this home's devices, and a tariff and a step of its own.
     drawn_homes: Annotated[int, Ge(0), Le(64)] = 0
@@ -122,6 +122,6 @@ class ImitationSettings(Settings):
         usual = EXACT_LESSONS
         if inexact_teacher(home):
             days = max(LABELS_IN_A_ROUND // (labelled_steps(home.clock) * self.plays), 1)
-            usual = LessonSizes(days, updates=120, fine_tune_share=0.5)
+            usual = LessonSizes(days, updates=120, fine_tune_share=1.0)
         given = {key: it for key in usual._fields if (it := getattr(self, key)) is not None}
         return usual._replace(**given)
