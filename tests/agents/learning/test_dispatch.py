@@ -146,8 +146,22 @@ def test_the_guard_overrules_a_network_unless_comfort_counts_for_little(opened, 
     assert policy.decide(seen, simulator.legal(), np.ones((2, 3)))[0, 0] == heats
 
 
-def test_a_taught_policy_ends_between_its_lessons_and_where_ppo_took_it(opened):
+def test_ppo_starts_from_a_quarter_of_what_one_home_has_taught(opened):
     config, world, _ = opened("agent=ppo", "agent.homes=8")
+    learner = PpoLearner(config.agent, world.problem, world.training, [0], "cpu")
+    actor = learner.network.actor
+    inputs = torch.rand(2, 3, actor.sizes[0], generator=torch.Generator().manual_seed(0))
+    actor.biases[-1].detach().fill_(8)
+    taught = actor.forward(inputs)
+    learner.take_over_from_teacher(0.0)
+    torch.testing.assert_close(actor.forward(inputs), taught)  # as validation first scores it
+    for index in range(2):
+        learner.train_round(index, 2)
+    torch.testing.assert_close(actor.forward(inputs), taught / 4)
+
+
+def test_the_one_policy_ends_halfway_between_its_lessons_and_where_ppo_took_it(opened):
+    config, world, _ = opened("agent=one_policy", "agent.homes=8", "agent.drawn_homes=1")
     plain, taught = (
         PpoLearner(config.agent, world.problem, world.training, [0], "cpu") for _ in range(2)
     )
@@ -157,6 +171,4 @@ def test_a_taught_policy_ends_between_its_lessons_and_where_ppo_took_it(opened):
         for index in range(2):
             learner.train_round(index, 2)
     assert not torch.equal(plain.network.actor.flat, first)
-    torch.testing.assert_close(
-        taught.network.actor.flat, 0.2 * first + 0.8 * plain.network.actor.flat
-    )
+    torch.testing.assert_close(taught.network.actor.flat, (first + plain.network.actor.flat) / 2)

@@ -35,9 +35,12 @@ SHARED_SEED = 2**32  # no run has it; it draws what all seeds of a round have in
 # Of the discount and of GAE's λ, without and with the shaping of time that runs on.
 HOURS, SHAPED_HOURS = (HORIZON_HOURS, 3.0), (100.0, 5.0)
 PEAK_SHARE = 0.15  # of the rise of a peak, which is paid for once and is of use all month
-# Imitation and PPO err in different places, and the mean of their weights tends to beat both
-# (Wortsman and others, 2022). The lessons in one home are few, and count for less.
-TAUGHT_SHARE, TAUGHT_SHARE_IN_DRAWN_HOMES = 0.2, 0.5
+# After lessons in many homes, imitation and PPO err in different places, and the mean of their
+# weights tends to beat both (Wortsman and others, 2022).
+TAUGHT_SHARE = 0.5
+# The few lessons in one home leave a policy sure of its mistakes, so that PPO would never try
+# anything else. It starts from this share of the network's outputs.
+SOFTENED_SHARE = 0.25
 VALUE_KWH = 5.0  # a value of 1 is worth this much energy
 
 
@@ -85,6 +88,7 @@ class PpoLearner(Learner):
         self.kl_penalty = torch.full((stacked, 1, 1), settings.kl_penalty, device=device)
         self.policy_rate_share = torch.ones(1, dtype=torch.float64)  # lowered after imitation
         self._taught, self._taught_share = self.network.actor.zeros_like(), torch.zeros(1)
+        self._softens = False  # in the first round, before which there is no checkpoint
         samples = self.episodes_per_round * problem.home.clock.steps
         self.batches = max(samples // max(settings.batch_size, settings.twins), 1)
 
@@ -100,19 +104,23 @@ class PpoLearner(Learner):
 
     def take_over_from_teacher(self, rate_share: float) -> None:
         self.policy_rate_share[:] = rate_share
-        if self.problem.home.clock.carries_over:
+        if self.settings.drawn_homes:
             self._taught.flat.copy_(self.network.actor.flat.detach())
-            is_drawn = self.settings.drawn_homes > 0
-            self._taught_share[:] = TAUGHT_SHARE_IN_DRAWN_HOMES if is_drawn else TAUGHT_SHARE
+            self._taught_share[:] = TAUGHT_SHARE
+        else:
+            self._softens = self.problem.home.clock.carries_over
 
     def state(self) -> Tensors:
         state = {"kl_penalty": self.kl_penalty, "policy_rate_share": self.policy_rate_share}
-        if self.problem.home.clock.carries_over:
+        if self.settings.drawn_homes:
             state |= {"taught": self._taught.flat, "taught_share": self._taught_share}
         return self.networks() | state | self.actor_descent.moments | self.critic_descent.moments
 
     def train_round(self, round_index: int, rounds: int) -> dict[str, Array]:
-        settings = self.settings
+        settings, actor = self.settings, self.network.actor
+        if round_index == 0 and self._softens:
+            for tensor in (actor.weights[-1], actor.biases[-1]):
+                tensor.detach().mul_(SOFTENED_SHARE)
         shared_rng = round_rng(SHARED_SEED, round_index)
         rngs = [round_rng(seed, round_index) for seed in self.seeds]
         played = [self._play(shared_rng, rngs) for _ in range(settings.drawn_homes or 1)]
@@ -125,7 +133,7 @@ class PpoLearner(Learner):
             log_probs = self._improve_policy(batch, share)
             errors = self._improve_values(batch, share)
         if round_index == rounds - 1 and self._taught_share:
-            self.network.actor.flat.detach().lerp_(self._taught.flat, float(self._taught_share))
+            actor.flat.detach().lerp_(self._taught.flat, float(self._taught_share))
 
         by_sample = losses.divergence(log_probs, batch.log_probs) * batch.counted
         divergence = by_sample.mean(1)[:, None, None]
