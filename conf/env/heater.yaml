@@ -66,6 +66,9 @@ agents:
     # The hour shows when the day is over, and nothing after it is scored.
     discount: 1
     day_end_discount: 0
+    # Centred rewards without a limit do worse here.
+    common_error_share: 0.02
+    error_limit: 0.3
   ppo:
     default_episodes: 40000
     discount: 0.9
